@@ -1,10 +1,11 @@
 """Checks of users' arguments. Each error names the argument, the rule and the value."""
 
 import decimal
+import itertools
 import numbers
 import operator
 import reprlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,14 @@ def number(name: str, value: Any, low: float = 0.0, high: float = 1.0) -> float:
     if not (_is_real(value) and low <= value <= high):
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {shown(value)}.")
     return float(value)
+
+
+def few(name: str, values: Iterable[Any], most: int) -> list[Any]:
+    """The values as a list. No more are read than it takes to refuse them."""
+    taken = list(itertools.islice(values, most + 1))
+    if len(taken) > most:
+        raise ValueError(f"The number of {name} may be at most {most:,}. Give fewer.")
+    return taken
 
 
 def time_after(name: str, share: Any, horizon: int) -> int:

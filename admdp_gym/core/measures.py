@@ -155,9 +155,10 @@ class Piecewise(Measure):
 def _checked_breaks(breaks: Any) -> tuple[int, ...]:
     if isinstance(breaks, str) or not isinstance(breaks, Iterable):
         raise ValueError(f"breaks must be a list of times, such as [1000, 5000], not {breaks!r}.")
-    times = {checks.integer("Each of breaks", t, 0, checks.MAX_HORIZON) for t in breaks}
-    checks.integer("The number of breaks", len(times), 0, MAX_BREAKS)
-    return tuple(sorted(times))
+    times = checks.few("breaks", breaks, MAX_BREAKS)
+    return tuple(
+        sorted({checks.integer("Each of breaks", t, 0, checks.MAX_HORIZON) for t in times})
+    )
 
 
 def _joined(before: Comparator, best: Comparator) -> Comparator:

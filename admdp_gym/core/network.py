@@ -123,6 +123,8 @@ class Network(Rules):
         if not isinstance(node, str) and isinstance(node, Hashable) and node in self._by_key:
             return self._by_key[node]
         text = str(node)
+        if text not in self._by_text:  # pandas writes the id 2 as 2.0 in a column of floats
+            text = text.removesuffix(".0")
         if text in self.shared_labels:
             twins = [label for label in self.labels if label.startswith(f"{text} (")]
             raise ValueError(

@@ -34,7 +34,9 @@ def curve_points(points: Any, horizon: int) -> tuple[int, ...]:
     if points is None:
         return checkpoints(horizon)
     if isinstance(points, Iterable) and not isinstance(points, str):
-        times = [checks.integer("Each of points", t) for t in points]
+        times = [
+            checks.integer("Each of points", t) for t in checks.few("points", points, MAX_POINTS)
+        ]
         checks.integer("The number of points", len(times), 1, MAX_POINTS)
     else:
         count = checks.integer("points", points, 1, MAX_POINTS)

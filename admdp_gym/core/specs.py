@@ -36,7 +36,7 @@ def _holds_special(value: Any) -> bool:
         return any(map(_holds_special, value.values()))
     if isinstance(value, list | tuple):
         return bool(value) and _holds_special(value[0])
-    return isinstance(value, _SPECIAL) or hasattr(value, "columns")
+    return isinstance(value, _SPECIAL) or hasattr(type(value), "columns")
 
 
 def plain(value: Any, *, brief: bool = False) -> Any:
@@ -54,7 +54,7 @@ def plain(value: Any, *, brief: bool = False) -> Any:
         return {"name": "node_link", "data": data}
     if isinstance(value, gym.Env) and value.spec is not None:
         return {"name": "gymnasium", "id": value.spec.id, "arguments": plain(value.spec.kwargs)}
-    if hasattr(value, "columns"):
+    if hasattr(type(value), "columns"):
         return Frame.of(value).as_json()
     if isinstance(value, dict):
         return {key: plain(item, brief=brief) for key, item in value.items()}

@@ -1,10 +1,13 @@
 """The MDPs that have names, a user's kernel, and a Gymnasium env's table."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import networkx as nx
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
@@ -133,6 +136,7 @@ def from_env(env: gym.Env[Any, Any], asked: Request) -> MDP:
     A loss is the expected reward, mapped so that the env's largest reward is 0 and its least is 1.
     """
     name = env.spec.id if env.spec else type(env.unwrapped).__name__
+    _require_unwrapped(env, name)
     table, starts = (getattr(env.unwrapped, key, None) for key in ("P", "initial_state_distrib"))
     if table is None or starts is None:
         raise ValueError(
@@ -148,9 +152,12 @@ def from_env(env: gym.Env[Any, Any], asked: Request) -> MDP:
     number[0], number[np.argmax(starts)] = np.argmax(starts), 0
     outcomes = [(s, a, *each) for s, a in np.ndindex(states, actions) for each in table[s][a]]
     outcomes = [outcome for outcome in outcomes if outcome[2] > 0]
-    ends = {after for *_, after, _, terminated in outcomes if terminated}
+    onward = nx.DiGraph((s, after) for s, _, _, after, _, terminated in outcomes if not terminated)
+    onward.add_node(start := int(np.argmax(starts)))
+    reached = nx.descendants(onward, start) | {start}
+    ends = {after for *_, after, _, terminated in outcomes if terminated} - reached
     outcomes = [outcome for outcome in outcomes if outcome[0] not in ends]
-    if both := ends & {after for *_, after, _, terminated in outcomes if not terminated}:
+    if both := {after for s, *_, after, _, ended in outcomes if ended and s in reached} - ends:
         raise ValueError(
             f"{name} ends on some ways into its state {min(both)} and not on others, so that state "
             "cannot absorb. Give the episode's end a state of its own."
@@ -164,6 +171,17 @@ def from_env(env: gym.Env[Any, Any], asked: Request) -> MDP:
     low, high = (extreme(outcome[4] for outcome in outcomes) for extreme in (min, max))
     losses = np.clip((high - rewards) / (high - low or 1.0), 0, 1)
     return MDP(_each_layer(kernel, layers - 1), _each_layer(losses, layers))
+
+
+def _require_unwrapped(env: gym.Env[Any, Any], name: str) -> None:
+    """Refuse a wrapper that the table knows nothing of. Those of `gym.make` change no step."""
+    while isinstance(env, gym.Wrapper):
+        if type(env) not in (OrderEnforcing, PassiveEnvChecker, TimeLimit):
+            raise ValueError(
+                f"{name} is read from its table P, so its wrapper {type(env).__name__} would have "
+                "no effect. Remove the wrapper, and make the change in env.unwrapped.P."
+            )
+        env = env.env
 
 
 def from_kernel(given: Any, asked: Request) -> MDP:
@@ -190,7 +208,7 @@ def make_mdp(mdp: Any, kernel: Any, asked: Request) -> MDP:
         return from_kernel(kernel, asked)
     if isinstance(mdp, gym.Env):
         return from_env(mdp, asked)
-    if isinstance(mdp, str) and mdp in gym.registry:
+    if isinstance(mdp, str) and re.search(r"-v\d+$", mdp):
         return gymnasium(asked, mdp)
     if mdp is None or is_named(mdp):
         return MDPS.build("random" if mdp is None else mdp, asked)

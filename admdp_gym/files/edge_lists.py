@@ -1,17 +1,22 @@
 """Edge lists: a table with a row for each edge."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
-from admdp_gym.compiled import Ints
-from admdp_gym.files.numbers import Labels, with_points
+from admdp_gym.compiled import Bools, Ints
+from admdp_gym.files.numbers import Labels, node_names, with_points, without_zeros
 from admdp_gym.files.opening import open_table
 from admdp_gym.files.tables import Table, column_names, plain, sort_labels
 
-_ONE_WAY = {"directed": True, "": True, "undirected": False, "mutual": False}
-"""The values of Gephi's column Type."""
+_ONE_WAY = {
+    "type": {"directed": True, "undirected": False, "mutual": False},
+    "directed": {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False},
+}
+"""The columns that give each link's direction, in Gephi and in GMNS. An empty cell is one way."""
 
 
 def read_edge_list(
@@ -26,11 +31,14 @@ def read_edge_list(
     extra = [table.find(name) for name in names]
     table.begins_with_a_node = 0 in keys
     lines, cells, _ = table.read(keys + extra, [], None, optional=extra)
-    cells[2:] = map(with_points, cells[2:])
-    typed = "type" in names and _gives_directions(table, cells[2 + names.index("type")], lines)
+    cells = [*node_names(*cells[:2]), *map(with_points, cells[2:])]
+    two_way = np.zeros(len(lines), dtype=np.bool_)
+    for name, column in zip(names, cells[2:], strict=True):
+        if name in _ONE_WAY:
+            two_way |= _runs_both_ways(table, name, column, lines)
     rows = list(zip(*([texts[code] for code in codes] for codes, texts in cells), strict=True))
-    if typed and directed:
-        both_ways = [row for row in rows if not _ONE_WAY[row[2 + names.index("type")].casefold()]]
+    if directed:
+        both_ways = list(itertools.compress(rows, two_way))
         directed = len(both_ways) < len(rows)
         rows += [(w, u, *rest) for u, w, *rest in both_ways if directed and u != w]
     labels = sort_labels({*cells[0].texts, *cells[1].texts})
@@ -43,15 +51,15 @@ def read_edge_list(
     return graph
 
 
-def _gives_directions(table: Table, column: Labels, lines: Ints) -> bool:
-    """Whether a column named Type is Gephi's, and not just an attribute."""
-    known = [text.casefold() in _ONE_WAY for text in column.texts]
-    if not any(is_known and text for is_known, text in zip(known, column.texts, strict=True)):
-        return False
-    if not all(known):
-        code = known.index(False)
+def _runs_both_ways(table: Table, name: str, column: Labels, lines: Ints) -> Bools:
+    """For each row, whether this column says so. One with no known value is just an attribute."""
+    meanings = _ONE_WAY[name]
+    texts = [without_zeros(text.casefold()) for text in column.texts]
+    unknown = [code for code, text in enumerate(texts) if text and text not in meanings]
+    if unknown and not meanings.keys().isdisjoint(texts):
+        choices = "Directed nor Undirected" if name == "type" else "true nor false"
         raise table.error(
-            lines[(column.codes == code).argmax()],
-            f"the type {column.texts[code]!r} is neither Directed nor Undirected. Correct it.",
+            lines[(column.codes == unknown[0]).argmax()],
+            f"the {name} {column.texts[unknown[0]]!r} is neither {choices}. Correct it.",
         )
-    return True
+    return np.array([not meanings.get(text, True) for text in texts])[column.codes]

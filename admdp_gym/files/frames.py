@@ -14,7 +14,9 @@ _JSON_KEYS = {"columns", "data", "index"}
 
 def is_frame(value: object) -> bool:
     """Whether a value is a DataFrame, or one as `Frame.as_json` writes it."""
-    return hasattr(value, "columns") or (isinstance(value, Mapping) and set(value) == _JSON_KEYS)
+    if isinstance(value, Mapping):
+        return set(value) == _JSON_KEYS
+    return hasattr(type(value), "columns")
 
 
 def edge_columns(levels: Sequence[Sequence[Any]], names: Sequence[Any]) -> list[str]:
@@ -94,8 +96,14 @@ class Frame(Table):
 def _labels(column: Any) -> Labels:
     import pandas as pd
 
+    if column.dtype == object:  # Parquet may hold bytes, lists or structs
+        column = column.map(_as_text, na_action="ignore")
     codes, values = pd.factorize(column, use_na_sentinel=False)
     values = pd.Series(values)
     texts = np.where(values.isna(), "", values.astype(str).str.strip()).astype(object)
     same, distinct = pd.factorize(texts)  # 1 and "1" are one label in a file
     return Labels(same[codes], distinct.tolist())
+
+
+def _as_text(value: object) -> str:
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -9,7 +9,7 @@ from admdp_gym.files.nesting import MAX_DEPTH, TooDeepError
 
 _TOKEN = re.compile(
     r"""(?P<text>"[^"]*") | (?P<comment>\#.*) | (?P<open>(?P<graph>\bgraph\s*)?\[) | (?P<close>\])
-    | (?<![\w.])(?P<whole>\d+)(?=[eE][+-]?\d)""",
+    | (?<![\w.])(?P<whole>\d+)(?=[eE][+-]?\d) | \b(?P<infinite>(?i:inf|infinity|nan))\b""",
     re.VERBOSE,
 )
 
@@ -39,6 +39,8 @@ def _mended(text: str, declarations: str, name: object) -> str:
             return " ".join(token["text"].splitlines())
         if token["whole"]:  # it takes 2e-05 for 2, followed by a key e
             return f"{token['whole']}.0"
+        if token["infinite"]:  # it knows these in capitals only, and igraph writes Inf
+            return token["infinite"][:3].upper()
         if token["graph"] and depth == 1:
             return f"{token[0]} {declarations} "
         return "" if token["comment"] else token[0]

@@ -2,6 +2,7 @@
 
 import copy
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -9,6 +10,18 @@ from xml.etree.ElementTree import Element
 import networkx as nx
 
 from admdp_gym.files.node_link import require_known_nodes
+
+
+def _real(text: str) -> float:
+    """graph-tool writes its numbers in hexadecimal."""
+    return float.fromhex(text) if "0x" in text else float(text)
+
+
+_TYPES: dict[str, Callable[[str], object]] = {
+    "boolean": lambda text: {"true": True, "1": True, "false": False, "0": False}[text.lower()],
+    **dict.fromkeys(["int", "long", "integer"], int),
+    **dict.fromkeys(["float", "double"], _real),
+}
 
 
 def read_graphml(text: str | bytes) -> Any:
@@ -32,6 +45,7 @@ def read_graphml(text: str | bytes) -> Any:
     for key in root.findall("{*}key"):
         kinds = {"node": nodes, "edge": edges, "all": nodes + edges}
         _fill_default(key, kinds.get(key.get("for", "all"), []))
+        _make_readable(key, root)
     _tell_parallel_edges_apart(edges, graph.get("edgedefault") == "directed")
     return nx.parse_graphml(ElementTree.tostring(root, encoding="unicode"))
 
@@ -60,6 +74,23 @@ def _fill_default(key: Element, elements: list[Element]) -> None:
             if key.get("id") not in [data.get("key") for data in element.findall("{*}data")]:
                 tag = key.tag.removesuffix("key") + "data"
                 ElementTree.SubElement(element, tag, key=key.attrib["id"]).text = default.text
+
+
+def _make_readable(key: Element, root: Element) -> None:
+    """Give a key a name. If some value is not of a type that networkx knows, all are text."""
+    key[:] = []  # the default has been filled in
+    if "yfiles.type" in key.attrib:
+        return
+    key.attrib.setdefault("attr.name", key.attrib["id"])
+    values = [d for d in root.findall(".//{*}data") if d.get("key") == key.get("id") and d.text]
+    try:
+        parse = _TYPES[key.get("attr.type", "string")]
+        parsed = [str(parse((data.text or "").strip())) for data in values]
+    except (KeyError, ValueError, OverflowError):
+        key.set("attr.type", "string")
+    else:
+        for data, text in zip(values, parsed, strict=True):
+            data.text = text
 
 
 def _tell_parallel_edges_apart(edges: list[Element], directed: bool) -> None:

@@ -34,7 +34,7 @@ def read_graph(
     Args:
         path: Its suffix gives the format: `.graphml`, `.gml`, `.json` for node-link, or `.csv`,
             `.tsv`, `.txt` or `.parquet` for an edge list. Text may be gzipped, as in `.csv.gz`.
-        directed: False makes each row of an edge list an undirected edge.
+        directed: False lets every edge run both ways.
         columns: Other names for an edge list's `source` and `target`.
         encoding: That of the text, if it is not UTF-8.
 
@@ -55,14 +55,23 @@ def read_graph(
     if suffix in SPREADSHEETS.split():
         refuse_other_formats(file)
     checks.one_of("kind of graph file", suffix, [".graphml", ".gml", ".json", *_EDGE_LISTS])
+    directed = checks.flag("directed", directed)
     if suffix in _EDGE_LISTS:
-        return read_edge_list(file, checks.flag("directed", directed), columns, encoding)
+        return read_edge_list(file, directed, columns, encoding)
+    checks.unused("an edge list", columns=columns)
     as_bytes = suffix != ".gml" and encoding is None  # XML and JSON show their own encoding
     with open_text(file, encoding) as stream:
         text = (stream.buffer if as_bytes else stream).read(MAX_GRAPH_BYTES + 1)  # type: ignore[attr-defined]
     if len(text) > MAX_GRAPH_BYTES:
         raise ValueError(f"{file} unpacks to over {MAX_GRAPH_BYTES:,} bytes. Use a part of it.")
-    return _parsed(file, suffix, text if as_bytes else text.lstrip("\ufeff"))
+    graph = _parsed(file, suffix, text if as_bytes else text.lstrip("\ufeff"))
+    for _, data in graph.nodes(data=True):
+        if "name" in data:  # as igraph and Cytoscape call it
+            data.setdefault("label", data["name"])
+    if not directed:
+        one_way = [edge for edge in graph.edges(data=True) if not graph.has_edge(edge[1], edge[0])]
+        graph.add_edges_from((w, u, data) for u, w, data in one_way)
+    return graph
 
 
 def _parsed(file: Path, suffix: str, text: Any) -> Any:

@@ -32,6 +32,26 @@ def with_points(column: Labels) -> Labels:
     return column
 
 
+def without_zeros(text: str) -> str:
+    """`2` for `2.0`, and any other text as it is."""
+    return text.partition(".")[0] if re.fullmatch(r"[+-]?\d+\.0+", text) else text
+
+
+def node_names(*columns: Labels) -> list[Labels]:
+    """Columns of nodes, in which pandas may have written whole numbers as floats.
+
+    If some name has a real fraction, as `2.1` has, then `2.0` is a name too.
+    """
+    if any(re.fullmatch(r"[+-]?\d+\.\d*[1-9]\d*", text) for c in columns for text in c.texts):
+        return list(columns)
+    merged = []
+    for codes, texts in columns:
+        known: dict[str, int] = {}
+        ids = np.array([known.setdefault(without_zeros(text), len(known)) for text in texts])
+        merged.append(Labels(codes if len(known) == len(texts) else ids[codes], list(known)))
+    return merged
+
+
 class NumberParser:
     """Turns text into numbers, and watches that the whole file uses one decimal mark."""
 

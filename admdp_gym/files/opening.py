@@ -61,4 +61,7 @@ def no_header(source: Frame | Path, encoding: str | None, expected: str) -> Valu
             f"The table's columns are named {names}. It has no header with {expected}."
         )
     first = next((line.strip()[:100] for line in first_lines(source, encoding) if line.strip()), "")
-    return ValueError(f"{source} has no header with {expected}. Its first line is {first!r}.")
+    return ValueError(
+        f"{source} has no header with {expected}. Its first line is {first!r}. "
+        "If that is data, add a header line above it."
+    )

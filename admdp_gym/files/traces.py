@@ -13,6 +13,7 @@ from admdp_gym.core import checks
 from admdp_gym.core.network import Network
 from admdp_gym.files.csv_files import CsvFile, cells_that, find_header, first_lines, split
 from admdp_gym.files.frames import edge_columns, is_frame
+from admdp_gym.files.numbers import node_names
 from admdp_gym.files.opening import as_frame, no_header
 from admdp_gym.files.paths import existing, is_path, read_arrays
 from admdp_gym.files.tables import ARROW, Table, column_names, plain, sort_labels
@@ -173,6 +174,7 @@ def _read_long(table: Table, keys: list[int], value: str | None, decimal: str | 
     lines, (time, source, target), values = table.read(
         keys, [table.value_column(keys, value)], decimal
     )
+    source, target = node_names(source, target)
     steps, step_names = number_steps(table, time, lines)
     edge, pairs = pd.factorize(source.codes * len(target.texts) + target.codes, sort=True)
     ends = zip(*np.divmod(pairs, len(target.texts)), strict=True)

@@ -160,7 +160,8 @@ class RoutingRules(Network):
     def summary(self) -> str:
         """The network's size, and the two ends."""
         ends = f"from {self.labels[self.source]} to {self.labels[self.target]}"
-        return f"{self.states} nodes, {len(self.edges)} links, {ends} in {self.max_hops} hops"
+        size = f"{self.states} nodes, {len(self.edges)} links"
+        return f"{size}, {ends} in at most {self.max_hops} hops"
 
     def roads(self) -> Roads:
         """A copy of the network for compiled code."""

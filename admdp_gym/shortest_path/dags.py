@@ -12,6 +12,7 @@ from admdp_gym.core import checks
 from admdp_gym.core.schedules import InTurn
 from admdp_gym.files.frames import is_frame
 from admdp_gym.files.node_link import from_node_link
+from admdp_gym.files.numbers import node_names
 from admdp_gym.files.opening import open_table
 from admdp_gym.files.paths import is_path
 from admdp_gym.files.tables import column_names, plain, sort_labels
@@ -98,6 +99,7 @@ def read_rounds(
     table.begins_with_a_node = 0 in keys[1:]
     value = table.value_column(keys, names["value"] if "value" in (columns or {}) else None)
     lines, (time, *ends), values = table.read(keys, [value], decimal)
+    ends = node_names(*ends)
     rounds, round_names = number_steps(table, time, lines)
     labels = sort_labels({*ends[0].texts, *ends[1].texts})
     number = {label: i for i, label in enumerate(labels)}

@@ -108,12 +108,17 @@ class _VectorAddition(VectorWrapper):
         super().__init__(env)
         self._entry, self._episodic = entry, _of_each(env, "rules")[0].episodic
         self._t = np.zeros(env.num_envs, dtype=np.int64)
+        self._latest: Any = None  # the entry's value
         self.single_observation_space = _space_with(env.single_observation_space, entry)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        chosen, before = (options or {}).get("reset_mask"), self._latest
         obs, info = self.env.reset(seed=seed, options=options)
-        return self._extended(obs, info), info
+        obs = self._extended(obs, info)
+        if chosen is not None and before is not None:  # `info` tells nothing of the other copies
+            self._latest[~chosen] = before[~chosen]
+        return obs, info
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         before = self._t.copy()
@@ -129,7 +134,9 @@ class _VectorAddition(VectorWrapper):
 
     def _extended(self, obs: Any, info: Info) -> dict[str, Any]:
         self._t = np.asarray(_of_each(self.env, "t"), dtype=np.int64)
-        return _extended(obs, self._entry, self._t, info, self.num_envs)
+        extended = _extended(obs, self._entry, self._t, info, self.num_envs)
+        self._latest = extended[self._entry.key]
+        return extended
 
 
 class ClockObservation(_Addition):

@@ -6,10 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from admdp_gym.compiled import Floats, Ints
-from admdp_gym.core.rules import Info
+from admdp_gym.core.rules import Info, Rules
+from admdp_gym.core.streams import derive
 
 R = TypeVar("R")
 Mask: TypeAlias = NDArray[np.int8]
+
+_PASS_RULES = "Pass that game's env.unwrapped.rules"
+_SIGNATURES = {
+    "reset": "reset(rules, seed)",
+    "act": "act(obs, info)",
+    "observe": "observe(obs, reward, terminated, truncated, info)",
+    "learn": "learn(env, seed, progress)",
+}
 
 
 class WrongGameError(ValueError):
@@ -117,20 +126,33 @@ def require_agent(agent: object) -> None:
         raise ValueError(f"Pass an agent, not its name: make_agent({agent!r}).")
     needed = ["learn"] if owns_loop(agent) else [] if plans(agent) else ["act", "observe"]
     if missing := [name for name in ("reset", *needed) if not hasattr(agent, name)]:
+        other_way = " An agent that plans has plan and observe_plan instead." * ("act" in missing)
         raise ValueError(
-            f"{agent!r} is not an agent: it lacks {', '.join(missing)}. Give it "
-            "reset(rules, seed), act(obs, info) and "
-            "observe(obs, reward, terminated, truncated, info); or in place of the last two, "
-            "plan(obs, info) and observe_plan(observations, rewards)."
+            f"{agent!r} is not an agent: it lacks {', '.join(missing)}. "
+            f"Give it {' and '.join(_SIGNATURES[name] for name in missing)}.{other_way}"
         )
+
+
+def is_built_in(code: object) -> bool:
+    """Whether a class or a method is this package's own, and not a user's."""
+    return getattr(code, "__module__", "").startswith("admdp_agents.")
+
+
+def agent_seed(method: object, seed: int) -> int:
+    """The seed for an agent's `reset` or `learn`, in the game of `seed`.
+
+    A user's agent and adversary may both call `default_rng(seed)`, so they must not share one.
+    The built-in agents derive their own streams from the game's seed.
+    """
+    return seed if is_built_in(method) else derive("agent's seed", seed) % 2**32
 
 
 def require_game(agent: object, rules: Any, kind: type[R], game: str) -> R:
     """The rules, if they are those of the agent's game."""
     if not isinstance(rules, kind):
+        fix = "Choose another agent or game" if isinstance(rules, Rules) else _PASS_RULES
         raise WrongGameError(
-            f"{type(agent).__name__} plays only {game}, and was given {rules!r}. "
-            "Pass that game's env.unwrapped.rules, or choose another agent."
+            f"{type(agent).__name__} plays only {game}, and was given {rules!r}. {fix}."
         )
     return rules
 

@@ -9,9 +9,10 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from admdp_agents.agent import Mask, require_game
+from admdp_agents.settings import described
 from admdp_gym.compiled import CompileError, has_hook, interpreted
 from admdp_gym.core import checks
-from admdp_gym.core.naming import Catalogue, is_named, parameters
+from admdp_gym.core.naming import Catalogue, is_named
 from admdp_gym.core.rules import Info, Revealed, Rules
 from admdp_gym.core.streams import Rng, derive, make_rng
 
@@ -38,8 +39,8 @@ class CompiledAgent(ABC):
     | `observe_model(*arrays)` | After a round, or else a step, with `rules.revealed_after` |
 
     Attributes:
-        version: Raise it when the agent depends on something other than its code and settings,
-            and that has changed.
+        version: Raise it when the agent depends on something other than its code, settings and
+            files, and that has changed.
         compilable: False if the state holds a Python object, and must run in the step loop.
         takes_turns: Whether `act` and `observe` must alternate, as the agent counts steps.
 
@@ -118,12 +119,7 @@ class CompiledAgent(ABC):
             self._reveal("observe_model", self._after, info)
 
     def __repr__(self) -> str:
-        changed = [
-            f"{key}={value!r}"
-            for key, default in parameters(type(self)).items()
-            if repr(value := getattr(self, key, default)) != repr(default)
-        ]
-        return f"{type(self).__name__}({', '.join(changed)})"
+        return described(self)
 
     def _require_reset(self) -> None:
         if self._state is None:

@@ -1,12 +1,21 @@
 """Playing one whole game, compiled where that changes nothing."""
 
+import copy
 import dataclasses
 from typing import Any, cast
 
 import gymnasium as gym
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from admdp_agents.agent import Agent, PlanningAgent, owns_loop, plans, require_agent
+from admdp_agents.agent import (
+    Agent,
+    PlanningAgent,
+    agent_seed,
+    is_built_in,
+    owns_loop,
+    plans,
+    require_agent,
+)
 from admdp_agents.compiled_agent import CompiledAgent, explaining_errors
 from admdp_agents.plans import PlanFollower, follow_plans, require_plannable
 from admdp_agents.watching import Watched, Watcher
@@ -33,7 +42,7 @@ def play(
     Args:
         agent: It learns as it goes, and every agent meets the same losses for a seed.
         env: A game, perhaps under wrappers.
-        seed: Fixes the adversary's noise and the agent's choices.
+        seed: Fixes the adversary's noise, and the seed that the agent is given for its choices.
         compiled: False forces the step loop. Both give the same trajectory.
         progress: Called now and then with the number of steps played.
         measure: A name from `env.unwrapped.measures`, a dict or a `Measure`.
@@ -91,9 +100,11 @@ def _play(agent: Any, env: gym.Env[Any, Any], seed: int, compiled: bool, watcher
     game = game_of(env)
     if plans(agent):
         require_plannable(agent, game.rules)
-    agent.reset(game.rules, seed=seed)
+    rules = game.rules if is_built_in(type(agent)) else copy.deepcopy(game.rules)
+    agent.reset(rules, seed=agent_seed(agent.reset, seed))
     if owns_loop(agent):
-        agent.learn(Watched(env, watcher), seed, None)
+        own_seed = agent_seed(agent.learn, seed)
+        agent.learn(Watched(env, watcher, {own_seed: seed}), own_seed, None)
         if game.game_seed != seed:
             raise ValueError(
                 f"{agent!r} went on to another game. Its learn must reset the env with the seed "

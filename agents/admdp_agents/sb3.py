@@ -109,6 +109,10 @@ class SB3Agent:
         with own_random_state("agent", seed):
             settings = {"device": "cpu", "seed": derive("agent", seed) % 2**31} | self.settings
             self.model = self._class()(policy, once, **settings)
+            if not self.settings.keys() & {"tensorboard_log", "verbose"}:
+                # The default logger makes a temporary folder, and leaves it behind.
+                logs = extras.require("stable_baselines3.common.logger", "sb3")
+                self.model.set_logger(logs.Logger(None, []))
             steps = rules.horizon * rules.length
             self.model.learn(steps, callback=lambda *_: not once.ended)
 

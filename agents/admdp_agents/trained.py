@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from admdp_agents.sb3 import own_random_state
 from admdp_gym.core import checks
 from admdp_gym.core.rules import Info
@@ -19,9 +21,11 @@ class TrainedPolicy:
         policy: A function from the observation to the action, or a model with `predict`. Give
             `play` the env under the same observation wrappers as in training.
         deterministic: Whether a model takes its likeliest action. If not, it samples by the seed.
+        normalize: The `VecNormalize` that a model was trained under, or False for none. By default
+            it is the one around the model's own env.
 
     Raises:
-        ValueError: If `policy` is neither.
+        ValueError: If `policy` is neither, or is a loaded model whose `VecNormalize` is missing.
 
     Examples:
         >>> import gymnasium as gym
@@ -33,10 +37,13 @@ class TrainedPolicy:
 
     trained = True
 
-    def __init__(self, policy: Callable[[Any], Any] | Any, deterministic: bool = True) -> None:
+    def __init__(
+        self, policy: Callable[[Any], Any] | Any, deterministic: bool = True, normalize: Any = None
+    ) -> None:
         if not (hasattr(policy, "predict") or callable(policy)):
             raise ValueError(f"The policy must be a function or have predict, not {policy!r}.")
         self.policy, self.deterministic = policy, checks.flag("deterministic", deterministic)
+        self._normalizer = _normalizer_of(policy) if normalize is None else normalize
         self._seed = self._steps = 0
         self._memory: Any = None  # a recurrent model's
         predict = getattr(policy, "predict", None)
@@ -51,6 +58,8 @@ class TrainedPolicy:
 
     def act(self, obs: Any, info: Info) -> Any:
         """The policy's action."""
+        if self._normalizer:
+            obs = self._normalizer.normalize_obs(obs)
         if not hasattr(self.policy, "predict"):
             return self.policy(obs)
         given = {"state": self._memory, "deterministic": self.deterministic}
@@ -70,3 +79,23 @@ class TrainedPolicy:
         """Learn nothing."""
         if terminated or truncated:
             self._memory = None
+
+
+def _normalizer_of(model: Any) -> Any:
+    """A model's `VecNormalize`. A saved model loses it, but keeps a raw observation from it."""
+    if not hasattr(model, "get_vec_normalize_env"):
+        return None
+    found, raw = model.get_vec_normalize_env(), getattr(model, "_last_original_obs", None)
+    # An off-policy model always keeps one, and then only its latest observation can tell.
+    seen = model._last_obs
+    in_range = isinstance(seen, np.ndarray) and model.observation_space.contains(seen[0])
+    if (
+        found is None
+        and raw is not None
+        and not (hasattr(model, "replay_buffer") and (in_range or isinstance(seen, dict)))
+    ):
+        raise ValueError(
+            "This model was trained under VecNormalize, which it no longer has. Give "
+            "normalize=VecNormalize.load(...), or normalize=False if only rewards were normalised."
+        )
+    return found

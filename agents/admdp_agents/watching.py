@@ -55,11 +55,19 @@ class Watcher:
 
 
 class Watched(gym.Wrapper[Any, Any, Any, Any]):
-    """Calls a watcher for an agent that owns its loop, each time that the agent steps again."""
+    """The env of an agent that owns its loop. It calls the watcher as the agent steps.
 
-    def __init__(self, env: gym.Env[Any, Any], watcher: Watcher) -> None:
+    Args:
+        seeds: For the agent's own seed, that of its game.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any], watcher: Watcher, seeds: Mapping[Any, int]) -> None:
         super().__init__(env)
-        self._game, self._watcher = game_of(env), watcher
+        self._game, self._watcher, self._seeds = game_of(env), watcher, seeds
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Reset."""
+        return self.env.reset(seed=self._seeds.get(seed, seed), options=options)
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         """Step."""

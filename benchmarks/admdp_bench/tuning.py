@@ -6,6 +6,7 @@ was stopped asks the same questions again, and finds their answers in the folder
 
 import contextlib
 import json
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,16 +14,17 @@ from typing import Any
 
 import pandas as pd
 
-from admdp_bench.reports.summary import learnable, shares
+from admdp_bench.held_out import held_out, unused_seeds
+from admdp_bench.reports.summary import yardstick
 from admdp_bench.runs.entries import Expanded, at, expand
 from admdp_bench.runs.experiment import AgentEntry, Experiment, read_experiment
 from admdp_bench.runs.grids import with_values
 from admdp_bench.runs.loading import load
 from admdp_bench.runs.plan import make_plan
-from admdp_bench.runs.records import Manifest
+from admdp_bench.runs.records import COMPARATOR, GameRecord, Manifest
 from admdp_bench.runs.running import run_plan
 from admdp_bench.runs.spaces import Range, Space, read_space
-from admdp_bench.runs.store import replacing
+from admdp_bench.runs.store import Store, replacing
 from admdp_bench.runs.users_code import importing_from
 from admdp_bench.terminal import progress_bar
 from admdp_gym.core import checks, extras
@@ -31,8 +33,6 @@ from admdp_gym.files.paths import PathLike
 
 _BATCH = 4
 """The trials of each agent that run at once. It is fixed, so that workers do not matter."""
-
-_FIRST_UNUSED = 1000
 
 
 def tune(
@@ -50,7 +50,8 @@ def tune(
     """Choose the settings of each agent that has a `tune` space, with one budget for all.
 
     A trial plays the agent's games at their longest horizons, on seeds and instances that the
-    experiment does not use. Its score is the mean over games of its share of random play's regret.
+    experiment does not use, and with each game's `tune_on` arguments. Its score is the mean over
+    games of its share of random play's regret.
 
     Args:
         experiment: A shipped name, a TOML file, or a dict of the same form.
@@ -64,7 +65,8 @@ def tune(
         The experiment, with the chosen settings in place of each space.
 
     Raises:
-        ValueError: If no agent has a space, a space is malformed, or all of an agent's trials fail.
+        ValueError: If no agent has a space, a space is malformed, all of an agent's trials fail,
+            the trials would meet the losses that are reported, or the folder holds another run.
 
     Examples:
         >>> agent = {"name": "QLearning", "tune": {"epsilon": [0.05, 1.0]}}
@@ -76,16 +78,20 @@ def tune(
     trials, seed = checks.integer("trials", trials, 1, 10**5), checks.seed(seed)
     manifest = make_plan(read, home).manifest
     spaces = _spaces(read, home, manifest)
-    held_out = _held_out(read, manifest, seeds, instances)
+    _require_trials_only(Store(folder))
+    games = held_out(read, home, manifest, seeds, instances)
+    shared = {"seeds": unused_seeds(read, seeds), "measure": read.measure, "points": 1}
+    yardsticks: dict[str, float] = {}
     bar = progress_bar("Trials of each agent", trials)
     with _quiet(optuna), bar if progress else contextlib.nullcontext(lambda done: None) as move:
         searches = [_Search(optuna, agent, space, seed) for agent, space in spaces]
         for done in range(0, trials, _BATCH):
             count = min(_BATCH, trials - done)
             asked = {search: [search.ask() for _ in range(count)] for search in searches}
-            plan = make_plan(_trials_of(held_out, manifest, asked), home)
+            plan = make_plan(Experiment.model_validate(shared | _trials_of(games, asked)), home)
             failures = run_plan(plan, folder, workers, scheduler, False, False).failures
-            scores = _scores(load(folder, final=True), {each.agent for each in failures})
+            failed = {each.agent for each in failures}
+            scores = _scores(load(folder, final=True), failed, yardsticks)
             for search, labels in asked.items():
                 search.tell({label: scores.get(label) for label in labels}, failures)
             move(done + count)
@@ -118,53 +124,34 @@ def _spaces(
     return spaces
 
 
-def _held_out(experiment: Experiment, manifest: Manifest, seeds: int, instances: int) -> Experiment:
-    """The experiment at its longest horizons, on seeds and instances that it does not use."""
-
-    def unused(name: str, count: int, used: list[int]) -> list[int]:
-        first = max(_FIRST_UNUSED, max(used) + 1)
-        return list(range(first, first + checks.integer(name, count, 1, 10**4)))
-
-    data = experiment.as_dict()
-    used = [variant.instance for game in manifest.games for variant in game.variants]
-    data |= {"seeds": unused("seeds", seeds, manifest.seeds), "visits": False}
-    data["instances"] = unused("instances", instances, used)
-    for entry in data, *data["games"]:
-        if entry.get("horizons"):
-            entry["horizons"] = entry["horizons"][-1:]
-    for game in data["games"]:
-        for key in "instance", "instances", "visits":
-            game.pop(key, None)
-    return Experiment.model_validate(data)
+def _require_trials_only(store: Store) -> None:
+    earlier = store.require_usable()
+    if earlier and not all(re.search(r", trial \d+$", agent.label) for agent in earlier.agents):
+        raise ValueError(
+            f"{store.folder} holds the results of a run, which the trials would replace. "
+            "Give the trials a folder of their own."
+        )
 
 
 def _trials_of(
-    held_out: Experiment, manifest: Manifest, asked: Mapping["_Search", list[str]]
-) -> Experiment:
+    games: list[tuple[GameRecord, dict[str, Any]]], asked: Mapping["_Search", list[str]]
+) -> dict[str, Any]:
     """One batch: each trial is an agent, which plays the games that its own agent plays."""
-    data = held_out.as_dict()
-    families = {game.family: game.agents for game in manifest.games}
-    entries = {each.key: each.family for each in expand(held_out.games, "games")}
-    games = []
-    for game, family in zip(data["games"], entries.values(), strict=True):
-        labels = [
-            x for s, batch in asked.items() if s.agent.label in families[family] for x in batch
-        ]
-        games += [game | {"agents": labels, "without": []}] * bool(labels)
+    entries = []
+    for record, entry in games:
+        labels = [x for s, batch in asked.items() if s.agent.label in record.agents for x in batch]
+        entries += [entry | {"agents": labels}] * bool(labels)
     agents = [search.entry(label) for search, batch in asked.items() for label in batch]
-    return Experiment.model_validate(data | {"games": games, "agents": agents})
+    return {"games": entries, "agents": agents}
 
 
-def _scores(ends: pd.DataFrame, failed: set[str]) -> dict[str, float]:
-    """Each trial's mean share; or its mean regret a step, if its games have nothing to learn."""
-    scores = {}
-    for agent, rows in ends.groupby("agent"):
-        games = [each for _, each in rows.groupby("game")]
-        values = [shares(each).mean() for each in games if learnable(each)]
-        values = values or [(each["regret"] / each["horizon"]).mean() for each in games]
-        if not failed & {agent, "the comparator"}:
-            scores[str(agent)] = float(sum(values) / len(values))
-    return scores
+def _scores(ends: pd.DataFrame, failed: set[str], yardsticks: dict[str, float]) -> dict[str, float]:
+    """Each trial's mean share. A game's first batch sets its yardstick, so that batches compare."""
+    for game, rows in ends.groupby("game"):
+        yardsticks.setdefault(str(game), yardstick(rows) or 1.0)
+    shares = ends.assign(share=ends["regret"] / ends["game"].map(yardsticks).astype(float))
+    means = shares.groupby(["agent", "game"])["share"].mean().groupby("agent").mean()
+    return {str(agent): share for agent, share in means.items() if not failed & {agent, COMPARATOR}}
 
 
 class _Search:

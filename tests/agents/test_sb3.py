@@ -148,3 +148,27 @@ def test_a_trained_model_plays_as_its_own_loop_does_and_learns_nothing(algorithm
     sampling = TrainedPolicy(model, deterministic=False)
     assert play(sampling, env, 1).losses.tolist() == play(sampling, env, 1).losses.tolist()
     np.testing.assert_array_equal(model.policy.parameters_to_vector(), weights)
+
+
+def test_a_trained_policy_sees_observations_as_in_training(tmp_path):
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    from admdp_agents import TrainedPolicy
+
+    envs = VecNormalize(DummyVecEnv([lambda: gym.make("ContinuousMixingMDP-v0")]))
+    model = PPO("MlpPolicy", envs, n_steps=64, device="cpu", seed=0).learn(64)
+    obs = np.array([0.5, -0.5], dtype=np.float32)
+    expected = model.predict(envs.normalize_obs(obs), deterministic=True)[0]
+    np.testing.assert_array_equal(TrainedPolicy(model).act(obs, {}), expected)
+    model.save(tmp_path / "model")
+    loaded = PPO.load(tmp_path / "model", device="cpu")
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
+        TrainedPolicy(loaded)
+    np.testing.assert_array_equal(TrainedPolicy(loaded, normalize=envs).act(obs, {}), expected)
+
+
+def test_no_temporary_folder_is_left(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    play(SB3Agent("A2C"), gym.make("ADMDP-v0", horizon=10))
+    assert list(tmp_path.glob("SB3*")) == []

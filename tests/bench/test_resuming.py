@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 AGENTS = """
 import os, time
 from admdp_agents import RandomAgent
-
+from admdp_agents.agent import agent_seed
 class Slow(RandomAgent):
     def reset(self, rules, seed):
         time.sleep(float(os.environ.get("PAUSE", 0)))
@@ -28,9 +28,9 @@ class Slow(RandomAgent):
 
 class Faulty(RandomAgent):
     def reset(self, rules, seed):
-        if seed == 1:
+        if seed == agent_seed(self.reset, 1):
             raise RuntimeError("out of ideas")
-        if seed == 2:
+        if seed == agent_seed(self.reset, 2):
             os._exit(9)
         super().reset(rules, seed)
 """
@@ -53,8 +53,7 @@ def file(tmp_path):
     (folder / "mine.py").write_text(AGENTS)
     (folder / "trace.csv").write_text("a->a,a->b,b->a\n0.1,0.5,0.9\n0.7,0.2,0.3\n")
     (folder / "e.toml").write_text(TOML)
-    yield folder / "e.toml"
-    sys.modules.pop("mine", None)
+    return folder / "e.toml"
 
 
 @pytest.fixture
@@ -66,7 +65,6 @@ def interruptible():
 
 
 def finish(file, out):
-    sys.modules.pop("mine", None)
     assert not run(file, out, workers=1, report=False, progress=False).failures
     return load(out)
 
@@ -166,6 +164,17 @@ def test_an_agent_that_fails_or_crashes_costs_no_other_result(admdp, file, tmp_p
         assert text in page
 
 
+def test_a_part_of_a_run_cuts_nothing_and_a_changed_run_keeps_the_old_tables(tmp_path):
+    games = [{"label": label, "horizon": 20} for label in ("one", "two")]
+    experiment = {"seeds": 3, "games": games, "agents": ["QLearning"]}
+    run(experiment, tmp_path)
+    whole = (tmp_path / "results.csv").read_bytes()
+    run(experiment, tmp_path, only="two", seeds=1)
+    assert (tmp_path / "results.csv").read_bytes() == whole
+    run(experiment | {"seeds": 1}, tmp_path, report=False)
+    assert (tmp_path / "replaced" / "1" / "results.csv").read_bytes() == whole
+
+
 def test_a_folder_that_is_not_ours_is_left_alone(file, tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(ValueError, match="would be lost"):
@@ -187,8 +196,23 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     more = run(folder / "experiment.toml", folder, seeds=[0, 3, 4], workers=1, report=False)
     rows = load(folder).query("seed < 4").reset_index(drop=True)
     pd.testing.assert_frame_equal(rows[kept.columns], kept)
-    assert (more.format, set(load(folder)["seed"])) == (2, {0, 3, 4})
+    assert (more.format, set(load(folder)["seed"])) == (3, {0, 3, 4})
     assert not (folder / "results.csv").exists()  # it would lack the new seed
+
+
+def crash_costs_only_its_own_games(address, processes, worker, local, tmp_path):
+    """A nanny restarts the worker that one agent's game keeps killing."""
+    (folder := tmp_path / "crash").mkdir()
+    (folder / "mine.py").write_text(AGENTS)
+    (folder / "e.toml").write_text(
+        "seeds = [0, 2, 3]\ngames = [{ horizon = 20 }]\n"
+        'agents = [{ name = "mine:Faulty" }, { name = "mine:Slow" }]'
+    )
+    nanny = start("dask", *(w for w in worker if w != "--no-nanny"), *local, stderr=-3)
+    processes.append(nanny)
+    (failure,) = run(folder / "e.toml", folder, scheduler=address, report=False).failures
+    assert (failure.agent, failure.count, len(load(folder, final=True))) == ("Faulty", 1, 5)
+    os.killpg(nanny.pid, signal.SIGKILL)
 
 
 def test_a_dask_cluster_with_a_worker_killed(file, tmp_path):
@@ -217,6 +241,7 @@ def test_a_dask_cluster_with_a_worker_killed(file, tmp_path):
         assert len(stored(out)) < 36
         assert client.wait(200) == 0
         processes[2].kill()
+        crash_costs_only_its_own_games(address, processes, worker, local, tmp_path)
         waiting = start(
             "admdp_bench", "run", "demo", "--out", empty, "--scheduler", address, stderr=-1
         )

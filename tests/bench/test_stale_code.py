@@ -1,14 +1,15 @@
 """A stored result is always that of the code which its name stands for now."""
 
+import functools
 import importlib
 import subprocess
 import sys
+import types
 
+import numpy as np
 import pytest
 
 from admdp_bench import load, run
-from admdp_bench.runs import work
-from admdp_gym.core.digests import Digest
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("real_workers")]
 
@@ -68,9 +69,7 @@ def project(tmp_path):
         (tmp_path / "helpers" / "late.py").write_text(f"ACTION = {action}")
 
     edit(0)
-    yield edit
-    for name in "mine", "settings", "helpers", "helpers.late":
-        sys.modules.pop(name, None)
+    return edit
 
 
 def losses(experiment, out):
@@ -118,20 +117,50 @@ def test_an_object_keeps_its_loaded_code_and_is_stored_under_that(project, tmp_p
     assert played() == [0]
 
 
-def test_the_renderer_is_in_no_digest_and_a_game_is(monkeypatch):
-    from admdp_gym import ADMDPEnv, MixingEnv
-    from admdp_gym.admdp.adversaries import bernoulli
-    from admdp_gym.rendering import painting, scenes
+class Fixed:
+    """Always takes the action that its `source` gives."""
 
-    def digests():
-        return [Digest(kind, work.JOBS).hex for kind in (ADMDPEnv, MixingEnv)]
+    def __init__(self, source):
+        self.source = source
 
-    before = digests()
-    monkeypatch.setattr(painting, "_PLAYER", "red")
-    monkeypatch.setattr(scenes.spread, "__code__", scenes.ring.__code__)
-    assert digests() == before
-    monkeypatch.setattr(bernoulli, "_SIDES", 8)
-    assert [new == old for new, old in zip(digests(), before, strict=True)] == [False, True]
+    def reset(self, rules, seed):
+        self.action = self.source() if callable(self.source) else self.source["action"]
+
+    def act(self, obs, info):
+        return self.action
+
+    def observe(self, *outcome): ...
+
+
+class Settings(dict):
+    __getattr__ = dict.get
+
+    def __reduce__(self):
+        return Settings, (dict(self),)
+
+
+def with_agents(*agents):
+    game = {"graph": "two_loops", "losses": [[1, 0, 1, 0]]}
+    tables = [{"name": agent, "label": str(i)} for i, agent in enumerate(agents)]
+    return {"seeds": 1, "games": [game], "agents": tables}
+
+
+def wrapped(action):
+    return functools.update_wrapper(functools.partial(abs, action), abs)
+
+
+def test_settings_that_differ_anywhere_get_results_of_their_own(tmp_path):
+    kinds = Settings, lambda **values: types.MappingProxyType(values), wrapped
+    agents = [Fixed(kind(action=action)) for kind in kinds for action in (0, 1)]
+    assert losses(with_agents(*agents), tmp_path) == [1, 0] * 3
+
+
+def test_a_file_that_an_agent_reads_counts_whether_or_not_it_is_named(tmp_path):
+    folder = str(tmp_path)
+    experiment = with_agents(Fixed(lambda: int(np.load(f"{folder}/weights" + ".npy"))))
+    for action in 0, 1, 0:
+        np.save(tmp_path / "weights.npy", action)
+        assert losses(experiment, tmp_path / "out") == [1 - action]
 
 
 def test_an_adversary_that_differs_between_processes_is_a_failure(tmp_path):

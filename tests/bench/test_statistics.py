@@ -55,7 +55,8 @@ def test_the_interquartile_mean_and_its_interval():
     truth = stats.trim_mean(centres[:, None] + 0.1 * rng.normal(size=(4, 10**5)), 0.25, axis=None)
     for _ in range(200):
         shares = centres[:, None] + 0.1 * rng.normal(size=(4, 5))
-        found = statistics.interquartile_mean([(50 * row, np.full(5, 50.0)) for row in shares])
+        games = [statistics.Shares(50 * row, np.full(5, 50.0), 0.0) for row in shares]
+        found = statistics.interquartile_mean(games)
         assert found.value == pytest.approx(stats.trim_mean(shares, 0.25, axis=None))
         covered += abs(found.value - truth) <= found.margin
     assert covered / 200 > 0.92

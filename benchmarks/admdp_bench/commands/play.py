@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from admdp_agents import make_agent, play, runs_compiled
+from admdp_agents.settings import described
 from admdp_bench.runs.entries import located
 from admdp_bench.terminal import print_fields, progress_bar
 from admdp_gym import Game
@@ -39,7 +40,7 @@ def play_once(
     print_fields(
         [
             ("Game", f"{env.rules.summary() or name}, {env.rules.horizon:,} {time}"),
-            ("Agent", f"{type(agent).__name__}, seed {seed} ({path})"),
+            ("Agent", f"{described(agent).removesuffix('()')}, seed {seed} ({path})"),
             ("Loss", f"{result.loss:,.1f}"),
             (
                 "Best loss",

@@ -28,7 +28,7 @@ def run_experiment(experiment: str, out: str | None, **options: Any) -> int:
         )
     for note in notes:
         print(printable(note), file=sys.stderr)
-    if options["agents"]:
+    if options["agents"] or len(manifest.games) == 1:
         _print_ranking(folder)
     _point_to(folder)
     return int(bool(manifest.failures))

@@ -87,7 +87,7 @@ def _curves(table: pd.DataFrame, scores: Scores, column: str, y: str, given: Axe
     ax = prepare(given, table, scores.game, f"{scores.time.capitalize()} t", y)
     horizon, shown, styles = scores.horizons[-1], [0.0], agent_styles(list(scores.agents))
     for agent, series in scores.at(horizon).items():
-        x, (mean, margin) = series.times, statistics.mean(series.curves(column))
+        x, (mean, margin) = series.times, series.mean(column)
         marked = np.unique(np.searchsorted(x, horizon * np.arange(1, 11) // 10).clip(0, len(x) - 1))
         label = _name(table, agent, series)
         (line,) = ax.plot(x, mean, markevery=marked.tolist(), label=label, **styles[agent])
@@ -193,6 +193,7 @@ def fitted(series: Mapping[int, Series]) -> str:
     fit = statistics.exponent(np.array(list(series), np.float64), np.column_stack(regrets))
     if fit is None:
         return "no slope, not clearly above 0"
+    fit = next(iter(series.values())).honest(fit)
     return f"slope {fit.value:z.2f}" + ("" if np.isnan(fit.margin) else f" ± {fit.margin:.2f}")
 
 
@@ -205,7 +206,7 @@ def _final_regrets(
     ys: list[float] = []
     for agent, unsorted in points.items():
         x, series = zip(*sorted(unsorted, key=lambda point: point[0]), strict=True)
-        mean, margin = np.array([statistics.mean(s.curves("regret")[:, -1]) for s in series]).T
+        mean, margin = np.array([each.final("regret") for each in series]).T
         line = ax.errorbar(x, mean, margin, capsize=2, elinewidth=0.8, **styles[agent])[0]
         line.set_label(_name(table, agent, series[0], notes.get(agent, "")))
         uppers = [each.curves("regret_upper")[:, -1].mean() for each in series]

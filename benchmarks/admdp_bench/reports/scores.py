@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from admdp_bench.reports import statistics
+from admdp_bench.reports.statistics import Estimate
 from admdp_gym.compiled import Bools, Floats, Ints
 
 RUN = ["instance", "seed"]
@@ -18,10 +20,19 @@ def unit_of(rows: pd.DataFrame) -> str:
 
 
 def facts_of(table: pd.DataFrame, game: str) -> Mapping[str, Any]:
-    """A game's `id`, its measure's `title`, and its rounds' `length`, as `load` attached them."""
-    unknown = {"id": "", "title": "Regret", "length": None}
+    """What `load` attached about a game.
+
+    That is its `id`, its measure's `title`, whether it is `episodic`, the `agents` that were to
+    play it, and those that `failed` in it.
+    """
+    unknown = {"id": "", "title": "Regret", "episodic": False, "agents": [], "failed": []}
     facts: Mapping[str, Any] = table.attrs.get("games", {}).get(game, unknown)
     return facts
+
+
+def shares_seeds(rows: pd.DataFrame) -> bool:
+    """Whether instances were played with the same seeds, as in format 2, and so share noise."""
+    return bool(rows[RUN].drop_duplicates()["seed"].duplicated().any())
 
 
 class Series(NamedTuple):
@@ -44,6 +55,20 @@ class Series(NamedTuple):
     def exact(self) -> Bools:
         """At each point, whether every comparator is exact."""
         return np.asarray(self.curves("exact").min(axis=0) == 1)
+
+    def honest(self, estimate: Estimate) -> Estimate:
+        """An estimate from its units, without the interval if they are not independent."""
+        if shares_seeds(self.rows):
+            return Estimate(estimate.value, estimate.margin * np.nan)
+        return estimate
+
+    def mean(self, column: str) -> Estimate:
+        """A column's mean at each point."""
+        return self.honest(statistics.mean(self.curves(column)))
+
+    def final(self, column: str) -> Estimate:
+        """The same at the last point."""
+        return Estimate(*(each[-1] for each in self.mean(column)))
 
     def curves(self, column: str) -> Floats:
         """`[unit, point]`: a column, as the mean over each unit's games."""
@@ -71,11 +96,18 @@ class Scores(NamedTuple):
     @property
     def time(self) -> str:
         """What its time counts."""
-        return "step" if self.facts["length"] is None else "round"
+        return "round" if self.facts["episodic"] else "step"
 
     def at(self, horizon: int) -> dict[str, Series]:
         """Each agent's series at one horizon."""
         return {agent: each[horizon] for agent, each in self.agents.items() if horizon in each}
+
+    def unfinished(self, horizon: int) -> set[str]:
+        """The agents that failed in this game, or lack a game that another has at that horizon."""
+        runs = {a: {*map(tuple, s.rows[RUN].to_numpy())} for a, s in self.at(horizon).items()}
+        every = set().union(*runs.values())
+        behind = {agent for agent in (*runs, *self.facts["agents"]) if runs.get(agent) != every}
+        return behind | {*self.facts["failed"]}
 
 
 def gather(table: pd.DataFrame) -> list[Scores]:

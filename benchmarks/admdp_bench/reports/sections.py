@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from admdp_bench.reports import plots
-from admdp_bench.reports.scores import unit_of
+from admdp_bench.reports.scores import shares_seeds, unit_of
 from admdp_bench.reports.style import Picture, finish, new_axes
 from admdp_bench.reports.visits import plot_visits
 from admdp_bench.runs.loading import column_of
@@ -99,8 +99,9 @@ def _sweep(number: int, family: str, key: str, group: list[GameRecord], tables: 
 
 def _game(number: int, game: GameRecord, agents: list[AgentRecord], tables: Tables) -> Section:
     (rows, ends, visits), stem = tables, _stem(number, game.label)
-    time, horizon = "step" if game.length is None else "round", ends["horizon"].max()
+    time, horizon = "round" if game.episodic else "step", ends["horizon"].max()
     bands = f"Bands are pointwise 95% intervals of the mean over {unit_of(ends)}s."
+    bands = "" if shares_seeds(ends) else bands
     caption = (
         f"Regret up to each {time} of a game of {horizon:,}, against the best for that prefix. "
     )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
+from scipy.stats import trim_mean
 
 from admdp_gym.compiled import Floats
 
@@ -48,34 +49,48 @@ def exponent(horizons: Floats, regrets: Floats) -> Estimate | None:
     return Estimate(np.log(regrets.mean(axis=0)) @ slope, _margin(np.log(means) @ slope, n))
 
 
-def interquartile_mean(games: Sequence[tuple[Floats, Floats]]) -> Estimate:
-    """The mean of the middle half of all shares, with every game weighing the same.
+class Shares(NamedTuple):
+    """One agent's samples in one game. A share is a regret over random play's mean regret.
 
-    A game gives its samples' regrets, and random play's on the same samples. A share is a regret
-    over random play's mean. The bootstrap is stratified: it resamples within each game.
+    Attributes:
+        random: Random play's regrets on the same samples.
+        floor: The least that a regret is divided by.
     """
-    sizes, rng = [len(regrets) for regrets, _ in games], np.random.default_rng(0)
-    weights = np.repeat([1 / (size * len(games)) for size in sizes], sizes)
 
-    def estimates(picks: Sequence[Any]) -> Floats:
-        shares = np.hstack(
-            [
-                regrets[pick] / random[pick].mean(axis=1, keepdims=True)
-                for (regrets, random), pick in zip(games, picks, strict=True)
-            ]
-        )
-        order = np.argsort(shares, axis=1)
-        upper = np.cumsum(weights[order], axis=1)
-        inside = np.clip(upper, 0.25, 0.75) - np.clip(upper - weights[order], 0.25, 0.75)
-        return np.asarray(2 * (inside * np.take_along_axis(shares, order, axis=1)).sum(axis=1))
+    regrets: Floats
+    random: Floats
+    floor: float
+
+    def of(self, picks: Any) -> Floats:
+        """The shares in each row of samples."""
+        yardsticks = np.maximum(self.random[picks].mean(axis=1, keepdims=True), self.floor)
+        return np.asarray(self.regrets[picks] / yardsticks)
+
+
+def interquartile_mean(games: Sequence[Shares]) -> Estimate:
+    """The mean of the middle half of all shares, as rliable takes it.
+
+    A game with fewer samples has them repeated, so that every game weighs the same. The bootstrap
+    resamples within each game. Games with equally many samples are resampled together, as they
+    have the same seeds and share their noise.
+    """
+    sizes, rng = [len(game.regrets) for game in games], np.random.default_rng(0)
+    width = min(math.lcm(*sizes), 10 * max(sizes))
+
+    def estimates(picks: dict[int, Any]) -> Floats:
+        shares = [
+            game.of(picks[n])[:, np.arange(width) * n // width]
+            for game, n in zip(games, sizes, strict=True)
+        ]
+        return np.asarray(trim_mean(np.hstack(shares), 0.25, axis=1))
 
     resampled = np.concatenate(
         [
-            estimates([rng.integers(n, size=(size, n)) for n in sizes])
-            for size in _batches(sum(sizes))
+            estimates({n: rng.integers(n, size=(size, n)) for n in sorted({*sizes})})
+            for size in _batches(width * len(games))
         ]
     )
-    (value,) = estimates([np.arange(n)[None] for n in sizes])
+    (value,) = estimates({n: np.arange(n)[None] for n in sizes})
     return Estimate(value, _margin(resampled, min(sizes)))
 
 

@@ -1,40 +1,88 @@
 """One line for each agent, across all the games of a run."""
 
 import math
+from typing import NamedTuple
 
 import pandas as pd
 
 from admdp_bench.reports import statistics
-from admdp_bench.reports.scores import Series, facts_of, unit_of
+from admdp_bench.reports.scores import Scores, Series, gather, shares_seeds
 
-NOISE = 3
-"""Random play's regret must pass this many times the root of a game's steps, or it may be luck."""
+LARGEST_SHARE = 3
+"""Where random play has little regret, regrets are divided by enough to keep shares within this."""
 
-COLUMNS = ["kind", "agent", "share", "margin", "wins", "games"]
-
-
-def learnable(ends: pd.DataFrame) -> bool:
-    """Whether there is something to learn in one game, given its last rows at one horizon."""
-    steps = ends["horizon"].iloc[0] * (facts_of(ends, ends["game"].iloc[0])["length"] or 1)
-    return bool(ends["random_regret"].mean() > NOISE * math.sqrt(steps))
+COLUMNS = ["kind", "agent", "share", "margin", "wins", "games", "unfinished"]
 
 
-def shares(ends: pd.DataFrame) -> pd.Series:
-    """Each of those rows' regret, as a share of random play's mean regret."""
-    return ends["regret"] / float(ends["random_regret"].mean())
+def share_floor(ends: pd.DataFrame) -> float:
+    """The least that regrets are divided by, given one game's last rows at one horizon."""
+    return float(ends.groupby("agent")["regret"].mean().abs().max()) / LARGEST_SHARE
 
 
-def longest(ends: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each game's last rows at its longest horizon."""
-    games = ends.groupby("game", sort=False)
-    return {str(game): rows[rows["horizon"] == rows["horizon"].max()] for game, rows in games}
+def yardstick(ends: pd.DataFrame) -> float:
+    """What those regrets are divided by: random play's mean regret, or else the floor."""
+    return max(share_floor(ends), float(ends["random_regret"].mean()))
+
+
+def winners(agents: dict[str, Series], unfinished: set[str]) -> set[str]:
+    """Those with the least mean regret in a game. Nobody wins without a rival."""
+    means = {
+        agent: series.curves("regret")[:, -1].mean()
+        for agent, series in agents.items()
+        if agent not in unfinished and not is_evaluation(series)
+    }
+    return {agent for agent in means if means[agent] == min(means.values()) and len(means) > 1}
+
+
+class _Contest(NamedTuple):
+    """One game at its longest horizon."""
+
+    game: str
+    kind: str
+    agents: dict[str, Series]
+    unfinished: set[str]
+    rows: pd.DataFrame
+
+    @classmethod
+    def of(cls, scores: Scores, everyone: set[str]) -> "_Contest":
+        kind = f"{scores.facts['id']}, {scores.facts['title'].lower()}".removeprefix(", ")
+        agents = scores.at(horizon := scores.horizons[-1])
+        rows = pd.concat([series.rows for series in agents.values()])
+        return cls(scores.game, kind, agents, scores.unfinished(horizon) & everyone, rows)
+
+    @property
+    def entrants(self) -> list[str]:
+        return [*self.agents, *sorted(self.unfinished - {*self.agents})]
+
+
+def _contests(ends: pd.DataFrame) -> tuple[list[_Contest], dict[str, list[str]]]:
+    """The games that count, and the others by the reason."""
+    every = [_Contest.of(scores, set(ends["agent"])) for scores in gather(ends)]
+    contested = {each.kind for each in every if len(each.entrants) > 1}
+    counted, others = [], dict[str, list[str]]()
+    for each in every:
+        if each.rows["random_regret"].isna().all():
+            others.setdefault("there is no record of random play", []).append(each.game)
+        elif len(each.entrants) == 1 and each.kind in contested:
+            others.setdefault("one agent played alone", []).append(each.game)
+        elif not yardstick(each.rows) > 0:
+            others.setdefault("no agent has any regret", []).append(each.game)
+        else:
+            counted.append(each)
+    return counted, others
+
+
+def left_out(ends: pd.DataFrame) -> dict[str, list[str]]:
+    """The games that the summary leaves out, by the reason."""
+    return _contests(ends)[1]
 
 
 def summarise(ends: pd.DataFrame) -> pd.DataFrame:
     """Rank the agents of a run across its games, each at its longest horizon.
 
-    Games with nothing to learn are left out: those in which random play's mean regret is at most
-    3 √(steps), which luck alone can give. Agents that were trained beforehand win nothing.
+    An agent that failed in a game, or has not finished it, gets no share and comes last. A game
+    that one agent played alone is left out, if others have rivals. Agents that were trained
+    beforehand win nothing.
 
     Args:
         ends: What `load(folder, final=True)` gives, or some of its rows.
@@ -42,7 +90,7 @@ def summarise(ends: pd.DataFrame) -> pd.DataFrame:
     Returns:
         For each `kind` of game and measure, and each `agent`, best first: the interquartile mean of
         its `share` of random play's regret; the `margin` of its 95% interval; its `wins`, in which
-        it has the least mean regret; and the `games` that it played.
+        it has the least mean regret; its `games`; and how many of those are `unfinished`.
 
     Raises:
         ValueError: If the table is not a final one.
@@ -56,28 +104,28 @@ def summarise(ends: pd.DataFrame) -> pd.DataFrame:
     """
     if "random_regret" not in ends:
         raise ValueError("The table lacks random_regret. Pass load(folder, final=True).")
-    samples: dict[tuple[str, str], list[Series]] = {}
-    wins: dict[tuple[str, str], int] = {}
-    for game, rows in longest(ends).items():
-        if not learnable(rows):
-            continue
-        facts, unit = facts_of(ends, game), unit_of(rows)
-        kind = f"{facts['id']}, {facts['title'].lower()}".removeprefix(", ")
-        series = {str(agent): Series(own, unit) for agent, own in rows.groupby("agent", sort=False)}
-        online = {a: s.curves("regret").mean() for a, s in series.items() if not is_evaluation(s)}
-        for agent, each in series.items():
-            samples.setdefault((kind, agent), []).append(each)
-            won = agent in online and online[agent] == min(online.values())
-            wins[kind, agent] = wins.get((kind, agent), 0) + int(won)
-    lines = []
-    for key, games in samples.items():
-        pairs = [
-            (each.curves("regret")[:, 0], each.curves("random_regret")[:, 0]) for each in games
-        ]
-        lines.append((*key, *statistics.interquartile_mean(pairs), wins[key], len(games)))
-    kinds = list(dict.fromkeys(kind for kind, _ in samples))
-    lines.sort(key=lambda line: (kinds.index(line[0]), line[2]))
+    contests, lines = _contests(ends)[0], []
+    won = {each.game: winners(each.agents, each.unfinished) for each in contests}
+    floors = {each.game: share_floor(each.rows) for each in contests}
+    for kind in dict.fromkeys(each.kind for each in contests):
+        games, ranking = [each for each in contests if each.kind == kind], []
+        for agent in dict.fromkeys(agent for each in games for agent in each.entrants):
+            own = [each for each in games if agent in each.entrants]
+            unfinished = sum(agent in each.unfinished for each in own)
+            share = (math.nan, math.nan) if unfinished else _share(agent, own, floors)
+            wins = sum(agent in won[each.game] for each in own)
+            ranking.append((kind, agent, *share, wins, len(own), unfinished))
+        lines += sorted(ranking, key=lambda line: math.inf if line[-1] else line[2])
     return pd.DataFrame(lines, columns=COLUMNS)
+
+
+def _share(agent: str, games: list[_Contest], floors: dict[str, float]) -> tuple[float, float]:
+    samples = []
+    for each in games:
+        regrets, random = (each.agents[agent].curves(c)[:, -1] for c in ("regret", "random_regret"))
+        samples.append(statistics.Shares(regrets, random, max(floors[each.game], 1e-300)))
+    share, margin = statistics.interquartile_mean(samples)
+    return share, math.nan if any(shares_seeds(each.rows) for each in games) else margin
 
 
 def is_evaluation(series: Series) -> bool:

@@ -9,8 +9,8 @@ import pandas as pd
 from pylatexenc.latexencode import unicode_to_latex
 
 from admdp_bench.reports import statistics
-from admdp_bench.reports.scores import RUN, Scores, Series
-from admdp_bench.reports.summary import is_evaluation, summarise
+from admdp_bench.reports.scores import RUN, Scores, shares_seeds
+from admdp_bench.reports.summary import summarise, winners
 from admdp_gym.rendering.scenes import printable
 
 INEXACT = "†"
@@ -41,24 +41,24 @@ def summary_tables(ends: pd.DataFrame, suffixes: Mapping[str, str]) -> Iterator[
         rows = [
             [
                 Cell(agent + suffixes.get(agent, "")),
-                Cell(_percent(share) + ("" if math.isnan(margin) else f" ± {_percent(margin)}")),
+                Cell(f"unfinished in {unfinished:,}" if unfinished else _share(share, margin)),
                 Cell(f"{wins:,}"),
                 Cell(f"{games:,}"),
             ]
-            for _, agent, share, margin, wins, games in lines.itertuples(index=False)
+            for _, agent, share, margin, wins, games, unfinished in lines.itertuples(index=False)
         ]
         caption = (
             f"{kind}, as a share of random play's: the interquartile mean of all games' "
-            "instances (or seeds) together, ± its 95% "
-            "stratified bootstrap interval. A win is the least mean regret in a game."
+            "instances (or seeds) together, ± its 95% bootstrap interval. A win is the least mean "
+            "regret in a game."
         )
         if lines["games"].nunique() > 1:
             caption += " Agents that played fewer games have their share over those alone."
         yield Table(caption, ["Agent", "Share", "Wins", "Games"], rows)
 
 
-def _percent(share: float) -> str:
-    return f"{share:z.1%}".replace("-", "−")
+def _share(share: float, margin: float) -> str:
+    return f"{share:z.1%}".replace("-", "−") + ("" if math.isnan(margin) else f" ± {margin:.1%}")
 
 
 def make_tables(
@@ -82,7 +82,9 @@ def make_tables(
         columns = [agent for agent in suffixes if any(agent in each.agents for each in group)]
         header = ["Game", "T", *(agent + suffixes[agent] for agent in columns)]
         over = f"mean of {units:,} {unit}s ± its 95% interval" if units > 1 else f"one {unit}"
-        means = _rows(group, columns, lambda game, series: _means(series, runs[game]))
+        if any(shares_seeds(s.rows) for each in group for s in each.at(each.horizons[-1]).values()):
+            over = f"mean of {units:,} {unit}s, with no interval as they had the same seeds"
+        means = _rows(group, columns, lambda game, horizon: _means(game, horizon, runs[game.game]))
         inexact = any(INEXACT in cell.text for row in means for cell in row[2:])
         caption = f"{name}: {title.lower()} at T, {over}. The least is bold."
         yield Table(caption + _INEXACT_NOTE * inexact, header, means)
@@ -91,44 +93,41 @@ def make_tables(
                 f"{name}: regret less that of the reference on the same losses, {over}. "
                 "Bold where the interval excludes 0, with no correction for multiple comparisons."
             )
-            yield Table(caption, header, _rows(compared, columns, lambda _, s: _differences(s)))
+            yield Table(caption, header, _rows(compared, columns, _differences))
 
 
 def _rows(
     group: list[Scores],
     columns: list[str],
-    cells: Callable[[str, Mapping[str, Series]], dict[str, Cell]],
+    cells: Callable[[Scores, int], dict[str, Cell]],
 ) -> list[list[Cell]]:
     rows = []
     for scores in group:
         for horizon in scores.horizons:
-            found = cells(scores.game, scores.at(horizon))
+            found = cells(scores, horizon)
             numbers = [found.get(agent, Cell("–")) for agent in columns]
             rows.append([Cell(scores.game), Cell(f"{horizon:,}"), *numbers])
     return rows
 
 
-def _means(agents: Mapping[str, Series], runs: int) -> dict[str, Cell]:
-    means = {agent: statistics.mean(s.curves("regret")[:, -1]) for agent, s in agents.items()}
-    online = [means[agent].value for agent, series in agents.items() if not is_evaluation(series)]
-    cells = {}
-    for agent, series in agents.items():
-        text = spell(means[agent], series.curves("regret_upper")[:, -1].mean())
+def _means(game: Scores, horizon: int, runs: int) -> dict[str, Cell]:
+    cells, least = {}, winners(game.at(horizon), game.unfinished(horizon))
+    for agent, series in game.at(horizon).items():
+        text = spell(series.final("regret"), series.curves("regret_upper")[:, -1].mean())
         text += "" if series.exact[-1] else f" {INEXACT}"
         text += "" if len(series.rows) == runs else f" (n = {len(series.rows):,})"
-        least = len(online) > 1 and not is_evaluation(series) and means[agent].value == min(online)
-        cells[agent] = Cell(text, least)
+        cells[agent] = Cell(text, agent in least)
     return cells
 
 
-def _differences(agents: Mapping[str, Series]) -> dict[str, Cell]:
+def _differences(game: Scores, horizon: int) -> dict[str, Cell]:
     """The comparator cancels, so these are exact also where it is not."""
-    (first, reference), *others = agents.items()
+    (first, reference), *others = game.at(horizon).items()
     cells, its_losses = {first: Cell("reference")}, reference.rows.set_index(RUN)["loss"]
     for agent, series in others:
         gaps = (series.rows.set_index(RUN)["loss"] - its_losses).dropna()
         if len(gaps):
-            gap = statistics.mean(gaps.groupby(series.unit).mean().to_numpy())
+            gap = series.honest(statistics.mean(gaps.groupby(series.unit).mean().to_numpy()))
             cells[agent] = Cell("+" * int(gap.value > 0) + spell(gap), abs(gap.value) > gap.margin)
     return cells
 
@@ -147,14 +146,16 @@ def spell(estimate: statistics.Estimate, upper: float | None = None) -> str:
 def markdown(table: Table) -> str:
     """The table and its caption, with every label escaped."""
 
+    def escaped(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", printable(text))
+
     def line(cells: list[Cell]) -> str:
-        texts = [re.sub(r"([\\`*_\[\]<>|&~$!#])", r"\\\1", printable(c.text)) for c in cells]
-        bolded = [f"**{t}**" if c.bold else t for t, c in zip(texts, cells, strict=True)]
+        bolded = [f"**{escaped(c.text)}**" if c.bold else escaped(c.text) for c in cells]
         return f"| {' | '.join(bolded)} |"
 
     rule = "|---" + "|--:" * (len(table.header) - 1) + "|"
     header = line([Cell(name) for name in table.header])
-    return "\n".join([table.caption, "", header, rule, *map(line, table.rows), ""])
+    return "\n".join([escaped(table.caption), "", header, rule, *map(line, table.rows), ""])
 
 
 def latex(table: Table, math: bool = False) -> str:

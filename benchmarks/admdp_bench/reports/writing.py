@@ -9,10 +9,10 @@ import jinja2
 import pandas as pd
 
 from admdp_bench.reports import tables
-from admdp_bench.reports.scores import gather
+from admdp_bench.reports.scores import gather, shares_seeds
 from admdp_bench.reports.sections import Section, Tables, sections
 from admdp_bench.reports.style import Picture, styled
-from admdp_bench.reports.summary import NOISE, learnable, longest
+from admdp_bench.reports.summary import LARGEST_SHARE, left_out
 from admdp_bench.runs.loading import load_visits, read_tables
 from admdp_bench.runs.records import Manifest
 from admdp_bench.runs.store import Store, replacing
@@ -53,9 +53,7 @@ def write_report(store: Store) -> None:
     manifest, (rows, ends) = store.manifest(), read_tables(store)
     _write_csv(rows, store.folder / "results.csv")
     suffixes = suffixes_of(manifest)
-    runs = {
-        g.label: len(manifest.seeds) * len({v.instance for v in g.variants}) for g in manifest.games
-    }
+    runs = {g.label: len(g.seeds) * len({v.instance for v in g.variants}) for g in manifest.games}
     summary = list(tables.summary_tables(ends, suffixes))
     made = list(tables.make_tables(gather(ends), suffixes, runs))
     forms = {"md": tables.markdown, "tex": lambda table: tables.latex(table, rows.attrs["math"])}
@@ -74,8 +72,9 @@ def write_report(store: Store) -> None:
         planned=sum(job.agent is not None for job in manifest.jobs()),
         measures={game.title: game.meaning for game in manifest.games},
         summary=summary,
-        noise=NOISE,
-        unranked=_unranked(ends),
+        largest_share=LARGEST_SHARE,
+        unranked=left_out(ends),
+        same_seeds=[str(game) for game, own in ends.groupby("game") if shares_seeds(own)],
         warnings=sorted(
             {
                 (game, note)
@@ -95,14 +94,6 @@ def write_report(store: Store) -> None:
 def suffixes_of(manifest: Manifest) -> dict[str, str]:
     """What follows each agent's label in a table."""
     return {agent.label: " (after training)" * agent.evaluation for agent in manifest.agents}
-
-
-def _unranked(ends: pd.DataFrame) -> dict[str, list[str]]:
-    """The games that the summary leaves out, by the reason."""
-    games = longest(ends)
-    unknown = [game for game, rows in games.items() if rows["random_regret"].isna().all()]
-    empty = [game for game, rows in games.items() if game not in unknown and not learnable(rows)]
-    return {"nothing to learn": empty, "no record of random play": unknown}
 
 
 def _write_csv(rows: pd.DataFrame, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Running tasks on a Dask cluster (extra `dask`)."""
 
 import contextlib
+import functools
 import itertools
 import logging
 import threading
@@ -10,12 +11,15 @@ from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import CancelledError
 from typing import Any
 
-from admdp_bench.runs.pools import DIED, IN_FLIGHT, J, Outcome
+from admdp_bench.runs.pools import IN_FLIGHT, J, Outcome, isolating_crashes
 from admdp_bench.runs.work import Task, perform
 from admdp_gym.core import extras
 
 _ONE_AT_A_TIME = threading.Lock()
 """Games hold Python's lock anyway, and deep RL libraries seed global generators."""
+
+_FETCH_SECONDS = 5
+"""The wait for a finished result. It may have been lost with its worker, and is then made again."""
 
 
 def run_on_dask(
@@ -25,7 +29,8 @@ def run_on_dask(
     distributed = extras.require("distributed", "dask")
     try:
         with _quiet_logs(), distributed.Client(address, timeout=10, set_as_default=False) as client:
-            yield from _outcomes(distributed, client, tasks, pickles)
+            attempt = functools.partial(_until_crash, distributed, client, pickles)
+            yield from isolating_crashes(attempt, tasks)
     except (OSError, CancelledError, distributed.client.ClosedClientError):
         raise ConnectionError(
             f"The Dask scheduler at {address} does not answer, or was lost. Finished games are "
@@ -33,15 +38,20 @@ def run_on_dask(
         ) from None
 
 
-def _outcomes(
-    distributed: Any, client: Any, tasks: Iterator[tuple[J, Task]], pickles: Mapping[str, bytes]
-) -> Iterator[tuple[J, Outcome]]:
+def _until_crash(
+    distributed: Any,
+    client: Any,
+    pickles: Mapping[str, bytes],
+    tasks: Iterator[tuple[J, Task]],
+    alone: bool,
+) -> Any:
+    """Yields outcomes until the tasks end or Dask gives one up. Returns those then in flight.
+
+    Dask counts a worker's death against every task that was assigned to it, started or not.
+    """
     # Pickles go as tasks, which Dask sends again if their worker dies.
-    sent = {
-        key: client.submit(bytes, pickled, key=f"pickle-{key}-{client.id}")
-        for key, pickled in pickles.items()
-    }
-    flying, threads, counted = dict[Any, J](), -1, 0.0
+    sent = functools.cache(lambda key: key and client.submit(bytes, pickles[key], pure=False))
+    flying, threads, counted = dict[Any, tuple[J, Task]](), -1, 0.0
     while True:
         if client.status != "running":
             raise ConnectionError
@@ -53,18 +63,22 @@ def _outcomes(
                     f"dask worker {client.scheduler.address}",
                     stacklevel=2,
                 )
-        for job, task in itertools.islice(tasks, max(0, IN_FLIGHT * max(1, threads) - len(flying))):
-            arguments = tuple(task), sent[task.game], sent.get(task.agent or "")
-            flying[client.submit(_perform_there, *arguments, pure=False)] = job
+        window = 1 if alone else IN_FLIGHT * max(1, threads)
+        for job, task in itertools.islice(tasks, max(0, window - len(flying))):
+            arguments = tuple(task), sent(task.game), sent(task.agent)
+            flying[client.submit(_perform_there, *arguments, pure=False)] = job, task
         if not flying:
-            return
+            return []
         done = [future for future in flying if future.done()]
         for future in done:
             try:
-                outcome = future.result()
+                outcome = future.result(timeout=_FETCH_SECONDS)
+            except TimeoutError:
+                break  # to see whether any worker is left
             except distributed.KilledWorker:
-                outcome = DIED
-            yield flying.pop(future), outcome
+                client.cancel(list(flying))
+                return list(flying.values())
+            yield flying.pop(future)[0], outcome
         time.sleep(0.0 if done else 0.005)
 
 

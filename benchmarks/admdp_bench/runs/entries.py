@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from admdp_agents import AGENTS
+from admdp_agents.settings import changed_settings, differing
 from admdp_bench.runs.experiment import AgentEntry, Experiment, GameEntry
-from admdp_bench.runs.grids import as_cell, combinations, labelled, with_values
+from admdp_bench.runs.grids import as_cell, combinations, flattened, labelled, with_values
 from admdp_bench.runs.users_code import users_place
 from admdp_gym import Game
 from admdp_gym.core.naming import imported, is_named
@@ -47,20 +49,39 @@ class Expanded(Generic[E]):
         """Its own label."""
         return labelled(self.family, self.values)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """All that a game's `agents` and `without` may call it."""
+        return self.entry.label or _name(self.entry), self.family, self.label
+
     def record(self) -> dict[str, Any]:
         """What the folder records of this."""
         grid = {key: as_cell(value) for key, value in self.values.items()}
         return {"label": self.label, "family": self.family, "grid": grid}
 
 
-def _family(entry: GameEntry | AgentEntry) -> str:
+def _name(entry: GameEntry | AgentEntry) -> str:
     settings = entry.settings
     if isinstance(entry, GameEntry):
         name, adversary = entry.id.rpartition(":")[2], settings.get("adversary")
-        return entry.label or (f"{name} {adversary}" if isinstance(adversary, str) else name)
+        return f"{name} {adversary}" if isinstance(adversary, str) else name
     named = isinstance(entry.name, str)
     name = entry.name.rpartition(":")[2] if named else type(entry.name).__name__
-    return entry.label or (settings.get("algorithm", "PPO") if name == "SB3Agent" else name)
+    return str(settings.get("algorithm", "PPO")) if entry.name == "SB3Agent" else name
+
+
+def _family(entry: GameEntry | AgentEntry) -> str:
+    """An entry's label. By default an agent's shows each setting that is not its default."""
+    if entry.label or isinstance(entry, GameEntry):
+        return entry.label or _name(entry)
+    if not isinstance(entry.name, str):
+        return labelled(_name(entry), changed_settings(entry.name))
+    settings = entry.settings
+    if entry.name in AGENTS:
+        settings = differing(AGENTS[entry.name], settings)
+    hidden = {key for key, _ in flattened(entry.table("grid") or {})}
+    hidden |= {"algorithm"} if entry.name == "SB3Agent" else set()
+    return labelled(_name(entry), {k: v for k, v in settings.items() if k not in hidden})
 
 
 def expand(entries: Sequence[E], kind: str) -> list[Expanded[E]]:

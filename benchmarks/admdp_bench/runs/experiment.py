@@ -86,6 +86,7 @@ class GameEntry(_Entry):
     points: Any = None
     visits: StrictBool = False
     sweep: Sweep | None = None
+    tune_on: dict[str, Any] = {}
 
 
 class AgentEntry(_Entry):
@@ -104,10 +105,11 @@ class AgentEntry(_Entry):
 
 
 class Experiment(BaseModel, extra="forbid"):
-    """Games × agents × horizons × instances × seeds. Format 2 only added keys to format 1."""
+    """Games × agents × horizons × instances × seeds. Each format only added keys."""
 
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     title: str = "Experiment"
+    folder: str = "."
     seeds: Numbers = Field(default=list(range(10)))
     horizons: Horizons | None = None
     instances: Numbers | None = None
@@ -158,13 +160,17 @@ def read_experiment(source: PathLike | Mapping[str, Any]) -> tuple[Experiment, P
         agents = source.get("agents")
         if isinstance(agents, list | tuple):
             source = {**source, "agents": list(map(_as_table, agents))}
-        return _validated(source), Path.cwd()
+        return _with_folder(_validated(source), Path.cwd())
     file = experiment_file(source)
     try:
         data = parse_nested(tomllib.loads, file.read_text(encoding="utf-8-sig"), file)
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise ValueError(f"{file} is not valid TOML in UTF-8: {error}.") from None
-    return _validated(data), file.resolve().parent
+    return _with_folder(_validated(data), file.resolve().parent)
+
+
+def _with_folder(experiment: Experiment, home: Path) -> tuple[Experiment, Path]:
+    return experiment, (home / Path(experiment.folder).expanduser()).resolve()
 
 
 def experiment_file(source: PathLike) -> Path:

@@ -1,54 +1,132 @@
-"""Fingerprints, which change whenever a result could: with settings, files or code."""
+"""Fingerprints, which change whenever a result could.
+
+A worker plays what it is sent and nothing else. So a game's or an agent's fingerprint is a hash of
+its pickle, which holds the user's own code too, and of the source of each package that the pickle
+refers to. Whatever cannot be pickled is refused, and a pickle that varies is only played again.
+`reads.py` covers the files that a game opens while it is played.
+"""
 
 import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import marshal
 import os
+import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from typing import Any, NamedTuple
 
-import networkx as nx
+from admdp_bench.runs.reads import content_hash
+from admdp_bench.runs.users_code import OURS, Packer, is_installed, packing, with_late_imports
 
-from admdp_gym.core.digests import Digest
+_REQUIRED = "gymnasium", "networkx", "numba", "numpy", "pandas"
+_REPORTED = "admdp-gym", *_REQUIRED, "sb3-contrib", "stable-baselines3", "torch"
+_RANDOM_ID = re.compile("[0-9a-f]{32}")
 
-_PACKAGES = "admdp-gym gymnasium networkx numba numpy pandas sb3-contrib stable-baselines3 torch"
+
+class Parcel(NamedTuple):
+    """What workers get of a game or an agent.
+
+    Attributes:
+        has_users_code: Whether it runs anything but this project and its requirements.
+    """
+
+    pickle: bytes
+    fingerprint: str
+    has_users_code: bool
 
 
 @functools.cache
-def _version(package: str) -> str | None:
-    with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
-        return None if package in sys.stdlib_module_names else importlib.metadata.version(package)
-    return None
-
-
 def versions() -> dict[str, str]:
     """The versions of Python and of the packages that matter, as far as they are installed."""
-    found = {name: version for name in _PACKAGES.split() if (version := _version(name))}
-    return {"python": sys.version.split()[0]} | found
+    found = {"python": sys.version.split()[0]}
+    for name in _REPORTED:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            found[name] = importlib.metadata.version(name)
+    return found
 
 
-def fingerprint(*values: Any, follow: Iterable[Any] = ()) -> tuple[str, set[str]]:
-    """A digest of values, of the code that they reach, and of the versions of its libraries.
+@functools.cache
+def own_source() -> str:
+    """A hash of the built-in games and agents, and of how a worker plays them."""
+    packages = _source_files("admdp_gym") + _source_files("admdp_agents")
+    return _hash_of([*packages, Path(__file__).with_name("work.py")])
 
-    Also gives the packages that the code imports only when it runs.
+
+def _source_files(package: str) -> list[Path]:
+    module = sys.modules[package]
+    if folders := getattr(module, "__path__", None):
+        return sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
+    return [Path(module.__file__)] if module.__file__ else []
+
+
+def _hash_of(files: Iterable[Path]) -> str:
+    return hashlib.sha256(repr(list(map(content_hash, files))).encode()).hexdigest()
+
+
+class Fingerprinter:
+    """Packs the games and agents of one run. Each file is read once."""
+
+    def __init__(self) -> None:
+        self._file_hash = functools.cache(content_hash)
+        self._package_hash = functools.cache(lambda name: _hash_of(_source_files(name)))
+
+    def parcel(self, thing: Any, *also: Any) -> Parcel:
+        """The pickle of a thing, with a fingerprint that covers the values in `also` too."""
+        with packing(thing):
+            pickled, modules = with_late_imports(thing)
+            return Parcel(pickled, *self._fingerprint((thing, modules, also)))
+
+    def fingerprint(self, thing: Any) -> str:
+        """The fingerprint alone."""
+        with packing(thing):
+            return self._fingerprint(thing)[0]
+
+    def _fingerprint(self, thing: Any) -> tuple[str, bool]:
+        digest = hashlib.sha256()
+        pickler = _Repeatable(SimpleNamespace(write=digest.update), self._file_hash)
+        pickler.dump(thing)
+        known = {*OURS, *_REQUIRED, *sys.stdlib_module_names, "cloudpickle"}
+        others = sorted(name for name in pickler.packages - known if is_installed(name))
+        required = [versions()[name] for name in ("python", *_REQUIRED)]
+        digest.update(repr([own_source(), required, *map(self._package_hash, others)]).encode())
+        return digest.hexdigest()[:32], pickler.has_code or bool(others)
+
+
+class _Repeatable(Packer):
+    """Writes the same bytes in every process. They are only hashed, and never read back.
+
+    Text that names a file is followed by the file's hash, as a library that is written in C can
+    read a file unseen.
     """
-    digest = Digest(*values, follow=follow)
-    libraries = [(name, _version(name)) for name in sorted(digest.libraries)]
-    return Digest(digest.hex, libraries).hex[:32], digest.late_imports
 
+    def __init__(self, file: Any, file_hash: Any) -> None:
+        super().__init__(file)
+        self._file_hash, self.packages, self.has_code = file_hash, set[str](), False
 
-def by_content(value: Any) -> Any:
-    """Settings in a form that says only what they mean: a file's content, and a dict in order."""
-    if isinstance(value, os.PathLike) and Path(value).is_file():
-        with Path(value).open("rb") as file:
-            return Path(value).suffixes[-2:], hashlib.file_digest(file, "sha256").hexdigest()
-    if isinstance(value, Mapping):
-        return [(key, by_content(value[key])) for key in sorted(value, key=str)]
-    if type(value) in (list, tuple):
-        return [by_content(item) for item in value]
-    if isinstance(value, nx.Graph):  # without the views that networkx caches
-        return type(value).__name__, [*value.nodes(data=True)], [*value.edges(data=True)]
-    return value
+    def persistent_id(self, value: Any) -> Any:
+        if type(value) in (set, frozenset) and all(type(item) is str for item in value):
+            return [type(value).__name__, *sorted(value)]
+        if type(value) is not str and not isinstance(value, Path):
+            return None
+        text = str(value)
+        named = "." in text or os.sep in text or isinstance(value, Path)
+        is_file = named and not text.endswith(".pyc") and os.path.isfile(text)  # noqa: PTH113
+        return ascii((value, is_file and self._file_hash(Path(text)))).encode()
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # later versions of marshal depend on reference counts
+            self.has_code = True
+            return tuple, ([marshal.dumps(value, 2), value.co_consts],)
+        if isinstance(value, type | FunctionType | ModuleType):
+            home = value.__name__ if isinstance(value, ModuleType) else value.__module__
+            self.packages.add(str(home).partition(".")[0])
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented:
+            make, arguments, *rest = reduced  # cloudpickle gives each class a random id
+            kept = (a for a in arguments if not (isinstance(a, str) and _RANDOM_ID.fullmatch(a)))
+            return make, tuple(kept), *rest
+        return reduced

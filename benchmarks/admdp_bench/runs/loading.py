@@ -89,7 +89,16 @@ class _Facts(dict[str, Any]):
 
 def _attributes(manifest: Manifest) -> dict[Any, Any]:
     """What figures and the summary need to know beside the columns."""
-    games = {g.label: {"id": g.id, "title": g.title, "length": g.length} for g in manifest.games}
+    games = {
+        game.label: {
+            "id": game.id,
+            "title": game.title,
+            "episodic": game.episodic,
+            "agents": game.agents,
+            "failed": [each.agent for each in manifest.failures if each.game == game.label],
+        }
+        for game in manifest.games
+    }
     return {"games": _Facts(games), "math": bool(manifest.experiment.get("math"))}
 
 

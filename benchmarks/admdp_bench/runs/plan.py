@@ -1,5 +1,6 @@
 """From an experiment to its jobs. Everything is checked here, cheaply, before anything runs."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +12,12 @@ from admdp_agents.plans import require_plannable
 from admdp_bench.runs import work
 from admdp_bench.runs.entries import Expanded, at, located, select
 from admdp_bench.runs.experiment import AgentEntry, Experiment, GameEntry
-from admdp_bench.runs.fingerprints import by_content, fingerprint, versions
+from admdp_bench.runs.fingerprints import Fingerprinter, Parcel, versions
 from admdp_bench.runs.records import AgentRecord, GameRecord, Manifest, Variant
 from admdp_bench.runs.spaces import read_space
-from admdp_bench.runs.users_code import importing_from, packed, warn_if_outdated
+from admdp_bench.runs.users_code import importing_from, warn_if_outdated
 from admdp_gym import Game, Measure
 from admdp_gym.core import checks
-from admdp_gym.core.digests import Digest
 from admdp_gym.core.extras import MissingExtraError
 from admdp_gym.core.naming import call, imported, is_named, parameters
 from admdp_gym.core.registry import find_game
@@ -25,13 +25,15 @@ from admdp_gym.core.scorecard import Visits, curve_points
 from admdp_gym.core.specs import plain
 
 MAX_GAMES = 10**7
+_SEEDS_APART = 10**6
+"""Instance i plays the experiment's seed s as i times this, plus s."""
 
 
 class Plan(NamedTuple):
-    """What the folder will record, and the pickles that workers need, by fingerprint."""
+    """What the folder will record, and what workers need, by fingerprint."""
 
     manifest: Manifest
-    pickles: dict[str, bytes]
+    parcels: dict[str, Parcel]
 
 
 def make_plan(experiment: Experiment, folder: Path, only: Sequence[str] = ()) -> Plan:
@@ -44,9 +46,9 @@ def make_plan(experiment: Experiment, folder: Path, only: Sequence[str] = ()) ->
 class _Planner:
     def __init__(self, experiment: Experiment, folder: Path, modules: dict[str, Any]) -> None:
         self._experiment, self._folder, self._modules = experiment, folder, modules
-        self._pickles: dict[str, bytes] = {}
+        self._parcels: dict[str, Parcel] = {}
         self._agents: dict[str, Any] = {}
-        self._fingerprints: dict[Any, tuple[str, set[str]]] = {}
+        self._fingerprinter = Fingerprinter()
 
     def plan(self, only: Sequence[str]) -> Plan:
         experiment, agents, games = self._experiment, [], []
@@ -68,7 +70,6 @@ class _Planner:
             title=experiment.title,
             experiment=plain(experiment.as_dict(), brief=True),
             versions=versions(),
-            seeds=experiment.seeds,
             games=[game for game in games if game.agents],
             agents=[agent for agent in agents if agent.label in playing],
         )
@@ -76,7 +77,7 @@ class _Planner:
             from admdp_bench.reports.style import require_valid_math
 
             require_valid_math([each.label for each in games] + [each.label for each in agents])
-        return Plan(manifest, self._pickles)
+        return Plan(manifest, self._parcels)
 
     def _require_few_enough(self, games: Sequence[Expanded[GameEntry]], agents: int) -> None:
         top = self._experiment
@@ -101,13 +102,12 @@ class _Planner:
             self._agents[each.label] = None
             return AgentRecord(**each.record(), fingerprint="", skipped=str(missing))
         require_agent(agent)
-        version = getattr(agent, "version", None)
-        key, late = fingerprint(agent, by_content(settings), version, follow=[type(agent)])
+        parcel = self._fingerprinter.parcel(agent, getattr(agent, "version", None))
         if not isinstance(name, str):
-            warn_if_outdated(agent, key, self._modules.get(type(agent).__module__))
-        self._pickles[key], self._agents[each.label] = packed(agent, late), agent
+            warn_if_outdated(agent, self._modules.get(type(agent).__module__))
+        self._parcels[parcel.fingerprint], self._agents[each.label] = parcel, agent
         trained = bool(getattr(agent, "trained", False))
-        return AgentRecord(**each.record(), fingerprint=key, evaluation=trained)
+        return AgentRecord(**each.record(), fingerprint=parcel.fingerprint, evaluation=trained)
 
     def _add_game(self, each: Expanded[GameEntry]) -> GameRecord:
         entry, top = each.entry, self._experiment
@@ -118,25 +118,26 @@ class _Planner:
         instances = _axis(
             "instance", arguments, entry.instances, top.instances if has_instances else None
         )
-        if kind not in self._fingerprints:
-            self._fingerprints[kind] = fingerprint(kind, work.JOBS, follow=[kind])
-        code, late = self._fingerprints[kind]
-        adversary = arguments.get("adversary")
-        own = [] if adversary is None or is_named(adversary) else [type(adversary)]
-        content, more = fingerprint(code, by_content(arguments), follow=own)
+        # A game that names its one instance keeps the seeds as they are.
+        apart = max(_SEEDS_APART, 10 ** len(str(top.seeds[-1]))) * ("instance" not in each.settings)
+        scoring = [self._setting(entry, key) for key in ("measure", "points", "visits")]
+        shared = self._fingerprinter.fingerprint((kind, arguments, scoring))
         labels, variants = self._entrants(entry), []
         for horizon in horizons:
-            games = {
-                i: call(name, kind, _given(arguments, horizon=horizon, instance=i))
-                for i in instances
-            }
-            for instance, game in _distinct(games).items():
+            built = {}
+            for instance in instances:
+                game = call(name, kind, _given(arguments, horizon=horizon, instance=instance))
                 match = self._match(game, entry)
-                number = instance or 0
-                key, last = fingerprint(content, number, match[1:], follow=[type(match.measure)])
-                self._pickles[key] = packed(match, late | more | last)
+                built[instance or 0] = game, self._fingerprinter.parcel(match)
+            for instance, (game, parcel) in _distinct(built).items():
+                self._parcels[parcel.fingerprint] = parcel
                 variants.append(
-                    Variant(horizon=game.rules.horizon, instance=number, fingerprint=key)
+                    Variant(
+                        horizon=game.rules.horizon,
+                        instance=instance,
+                        fingerprint=parcel.fingerprint,
+                        seed_offset=instance * apart,
+                    )
                 )
                 game.reset(seed=0)
                 labels = [label for label in labels if self._plays(label, game, entry)]
@@ -147,16 +148,20 @@ class _Planner:
             measure=match.measure.name,
             title=match.measure.title,
             meaning=match.measure.meaning,
-            length=game.rules.length if game.episodic else None,
+            episodic=game.episodic,
+            seeds=top.seeds,
+            fingerprint=shared,
             sweep=entry.sweep,
             agents=labels,
             variants=variants,
         )
 
-    def _match(self, game: Game[Any], entry: GameEntry) -> work.Match:
-        def setting(key: str) -> Any:
-            return getattr(entry if key in entry.model_fields_set else self._experiment, key)
+    def _setting(self, entry: GameEntry, key: str) -> Any:
+        """A game's own value of a key, or else the experiment's."""
+        return getattr(entry if key in entry.model_fields_set else self._experiment, key)
 
+    def _match(self, game: Game[Any], entry: GameEntry) -> work.Match:
+        setting = functools.partial(self._setting, entry)
         with at("measure"):
             spec = setting("measure")
             measure: Measure = game.measure((is_named(spec) and imported("measure", spec)) or spec)
@@ -169,26 +174,28 @@ class _Planner:
 
     def _entrants(self, entry: GameEntry) -> list[str]:
         """The labels of the agents that a game asks for. A grid's label stands for all of it."""
-        known = dict.fromkeys(name for a in self._everyone for name in (a.family, a.label))
+        known = dict.fromkeys(name for a in self._everyone for name in a.names)
         asked, left_out = (
             [checks.one_of("agent", name, known) for name in names]
             for names in (entry.agents or known, entry.without)
         )
-        ranked = [a for name in asked for a in self._everyone if name in (a.family, a.label)]
+        ranked = [a for name in asked for a in self._everyone if name in a.names]
         ranked += [agent for agent in self._everyone if agent.entry.added]
-        labels = [a.label for a in ranked if not {a.family, a.label} & set(left_out)]
+        labels = [a.label for a in ranked if not {*a.names} & set(left_out)]
         return [label for label in dict.fromkeys(labels) if label in self._agents]
 
     def _plays(self, label: str, game: Game[Any], entry: GameEntry) -> bool:
         """An agent that declares another kind of game sits this one out, unless it is asked for."""
         agent = self._agents[label]
+        names = next(each.names for each in self._everyone if each.label == label)
+        named = not {*names}.isdisjoint(entry.agents or ())
         try:
             if plans(agent):
                 require_plannable(agent, game.rules)
             if callable(getattr(agent, "check", None)):
                 agent.check(game.rules)
         except ValueError as error:
-            if isinstance(error, WrongGameError) and label not in (entry.agents or ()):
+            if isinstance(error, WrongGameError) and not named:
                 return False
             raise ValueError(f"{label}: {error} Or give this game without = [...].") from None
         return True
@@ -207,12 +214,7 @@ def _given(arguments: dict[str, Any], **others: Any) -> dict[str, Any]:
     return arguments | {key: value for key, value in others.items() if value is not None}
 
 
-def _distinct(games: dict[Any, Game[Any]]) -> dict[Any, Game[Any]]:
-    """All instances; or the first, if they are one game, as with a trace.
-
-    Copies of one game would make an interval over instances falsely narrow.
-    """
-    digests = (Digest(vars(game)).hex for game in games.values())
-    first = next(digests) if len(games) > 1 else None
-    same = first is not None and all(digest == first for digest in digests)
-    return dict(list(games.items())[:1]) if same else games
+def _distinct(built: dict[int, tuple[Any, Parcel]]) -> dict[int, tuple[Any, Parcel]]:
+    """All instances; or the first, if they are one game, as with a trace."""
+    same = len({parcel.fingerprint for _, parcel in built.values()}) == 1
+    return dict(list(built.items())[:1]) if same else built

@@ -1,11 +1,11 @@
 """Running tasks in local processes. Only a few are in flight at a time."""
 
+import contextlib
 import itertools
 import os
 import signal
 import threading
-import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, wait
 from typing import Any, TypeVar
 
@@ -29,10 +29,10 @@ IN_FLIGHT = 4
 _pickles: dict[str, bytes] = {}
 
 
-def _start_worker(pickles: Mapping[str, bytes], parent: int, first: Any) -> None:
+def _start_worker(pickles: Mapping[str, bytes], lifeline: Any, first: Any) -> None:
     def watch() -> None:  # a parent that is killed outright cannot stop its workers
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()  # nothing is ever sent, and the pipe closes with the parent
         os._exit(1)
 
     if first is not None:  # only the worker that takes it says so
@@ -49,10 +49,24 @@ def _perform_here(task: Task) -> Outcome:
 def run_locally(
     tasks: Iterator[tuple[J, Task]], pickles: Mapping[str, bytes], workers: int
 ) -> Generator[tuple[J, Outcome], None, None]:
-    """Each job with its outcome, as they finish. After a crash the suspects run one by one."""
-    while suspects := (yield from _until_crash(tasks, pickles, workers, IN_FLIGHT * workers)):
-        alone = iter(suspects)
-        while guilty := (yield from _until_crash(alone, pickles, 1, 1)):
+    """Each job with its outcome, as they finish."""
+
+    def attempt(some: Iterator[tuple[J, Task]], alone: bool) -> Any:
+        return _until_crash(some, pickles, *((1, 1) if alone else (workers, IN_FLIGHT * workers)))
+
+    return isolating_crashes(attempt, tasks)
+
+
+def isolating_crashes(
+    attempt: Callable[[Iterator[tuple[J, Task]], bool], Any], tasks: Iterator[tuple[J, Task]]
+) -> Generator[tuple[J, Outcome], None, None]:
+    """After a crash the tasks that were in flight run alone, so that only the guilty one fails.
+
+    `attempt(tasks, alone)` yields outcomes until a worker dies, and returns those then in flight.
+    """
+    while suspects := (yield from attempt(tasks, False)):
+        each = iter(suspects)
+        while guilty := (yield from attempt(each, True)):
             yield guilty[0][0], DIED
 
 
@@ -60,11 +74,13 @@ def _until_crash(
     tasks: Iterator[tuple[J, Task]], pickles: Mapping[str, bytes], workers: int, window: int
 ) -> Any:
     """Yields outcomes until the tasks end or a worker dies. Returns those then in flight."""
-    first = loky.backend.get_context().Semaphore() if compiling_is_news() else None
+    context = loky.backend.get_context()
+    first = context.Semaphore() if compiling_is_news() else None
+    lifeline, held = context.Pipe(duplex=False)
     pool = loky.ProcessPoolExecutor(
         workers,
         initializer=_start_worker,
-        initargs=(pickles, os.getpid(), first),
+        initargs=(pickles, lifeline, first),
         env=_ONE_THREAD | _LEAK,
     )
     flying: dict[Any, tuple[J, Task]] = {}
@@ -84,3 +100,5 @@ def _until_crash(
         return [*flying.values(), *waiting]
     finally:
         pool.shutdown(kill_workers=bool(flying))
+        lifeline.close()
+        held.close()

@@ -8,7 +8,10 @@ from pydantic import BaseModel, Field
 
 from admdp_bench.runs.experiment import Sweep
 
-FORMAT = 2
+FORMAT = 3
+COMPARATOR = "the comparator"
+"""What a `Failure` names in place of an agent."""
+
 Cell = bool | int | float | str
 
 
@@ -29,11 +32,16 @@ class AgentRecord(BaseModel):
 
 
 class Variant(BaseModel):
-    """A game at one horizon and on one instance."""
+    """A game at one horizon and on one instance.
+
+    Attributes:
+        seed_offset: Is added to each of the experiment's seeds, so that instances share no noise.
+    """
 
     horizon: int
     instance: int
     fingerprint: str
+    seed_offset: int = 0
 
 
 class GameRecord(BaseModel):
@@ -41,7 +49,8 @@ class GameRecord(BaseModel):
 
     Attributes:
         measure, title, meaning: The measure's name, and how a report names and explains it.
-        length: The most steps in a round, or None if time counts in steps.
+        episodic: Whether time counts in rounds, and not in steps.
+        fingerprint: That of what all its variants share.
     """
 
     label: str
@@ -50,9 +59,11 @@ class GameRecord(BaseModel):
     measure: str
     title: str
     meaning: str
-    length: int | None
+    episodic: bool
     sweep: Sweep | None
     agents: list[str]
+    seeds: list[int]
+    fingerprint: str = ""
     variants: list[Variant]
     family: str = ""
     grid: dict[str, Cell] = {}
@@ -89,13 +100,12 @@ class Job(NamedTuple):
 
 
 class Manifest(BaseModel):
-    """The folder's `run.json`: the latest experiment run in it."""
+    """The folder's `run.json`: the experiment that its tables and its report show."""
 
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     title: str
     experiment: dict[str, Any]
     versions: dict[str, str]
-    seeds: list[int]
     games: list[GameRecord]
     agents: list[AgentRecord]
     failures: list[Failure] = []
@@ -105,25 +115,59 @@ class Manifest(BaseModel):
         for game in self.games:
             players = [a for a in self.agents if a.label in game.agents and not a.skipped]
             for variant in game.variants if players else ():
-                for seed in self.seeds:
+                for seed in game.seeds:
                     for agent in (None, *players):
-                        yield Job(game, variant, seed, agent)
+                        yield Job(game, variant, variant.seed_offset + seed, agent)
+
+    def joined(self, part: "Manifest") -> "Manifest":
+        """This record with a part of its experiment played again, or with more seeds."""
+        games = {game.label: game for game in self.games}
+        for game in part.games:
+            games[game.label] = _joined_games(games.get(game.label), game)
+        agents = {agent.label: agent for agent in (*self.agents, *part.agents)}
+        again = {(g.label, agent) for g in part.games for agent in (COMPARATOR, *g.agents)}
+        kept = [each for each in self.failures if (each.game, each.agent) not in again]
+        whole = {"games": [*games.values()], "agents": [*agents.values()]}
+        return part.model_copy(update=whole | {"failures": kept + part.failures})
 
 
-class Played(BaseModel):
+def _joined_games(earlier: GameRecord | None, game: GameRecord) -> GameRecord:
+    if earlier is None or earlier.fingerprint != game.fingerprint:
+        return game
+    variants = {(v.horizon, v.instance): v for v in (*earlier.variants, *game.variants)}
+    whole = {
+        "agents": list(dict.fromkeys(earlier.agents + game.agents)),
+        "seeds": sorted({*earlier.seeds, *game.seeds}),
+        "variants": [variants[key] for key in sorted(variants)],
+    }
+    return game.model_copy(update=whole)
+
+
+class Outcome(BaseModel):
+    """What every finished job notes.
+
+    Attributes:
+        checksum: That of the losses that it met, unless the adversary is built in.
+        reads: The hash of each file that the user's code had read.
+    """
+
+    warnings: list[str]
+    checksum: float | None = None
+    reads: dict[str, str | None] = {}
+
+
+class Played(Outcome):
     """An agent's game. `visits` holds a cell's name, and its count since each point before."""
 
     losses: list[float] = Field(min_length=1)
     seconds: float
     theorem: str | None
     bound: float | None
-    warnings: list[str]
-    checksum: float | None = None
     diagnostics: dict[str, list[float]] = {}
     visits: dict[int, tuple[str, list[int]]] = {}
 
 
-class Compared(BaseModel):
+class Compared(Outcome):
     """A seed's comparator at each point, and what random play loses in all."""
 
     times: list[int] = Field(min_length=1)
@@ -131,7 +175,5 @@ class Compared(BaseModel):
     lower_bounds: list[float]
     exact: list[bool]
     policy_class: str
-    warnings: list[str]
-    checksum: float | None = None
     random_loss: float | None = None
     best_cells: dict[int, str] = {}

@@ -1,12 +1,14 @@
 """A result folder. docs/experiments.md describes the format.
 
 Each finished job is one small file, named by a digest of all that determines it, and put in place
-by a rename. So a run can stop anywhere, and nothing stale is ever found.
+by a rename. So a run can stop anywhere.
 """
 
 import contextlib
+import itertools
 import json
 import re
+import shutil
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,6 +99,20 @@ class Store:
             )
         return None
 
+    def has_outputs(self) -> bool:
+        """Whether a run has written its tables here."""
+        return (self.folder / _OUTPUTS[0]).exists()
+
+    def set_outputs_aside(self) -> None:
+        """Move the tables and the page to a new folder in `replaced`, with a copy of the record."""
+        folders = (self.folder / "replaced" / str(number) for number in itertools.count(1))
+        aside = next(folder for folder in folders if not folder.exists())
+        aside.mkdir(parents=True)
+        shutil.copy(self.folder / MANIFEST, aside)
+        for name in _OUTPUTS:
+            with contextlib.suppress(FileNotFoundError):
+                (self.folder / name).rename(aside / name)
+
     def remove_outputs(self) -> None:
         """Remove the tables, the figures and the page, which can all be written again."""
         for name in _OUTPUTS:
@@ -137,6 +153,10 @@ class Store:
         """Keep a job's outcome."""
         with replacing(self._path(job)) as file:
             file.write(json.dumps(outcome))
+
+    def discard(self, job: Job) -> None:
+        """Remove an outcome that no longer holds."""
+        self._path(job).unlink(missing_ok=True)
 
     def _path(self, job: Job) -> Path:
         key = job.key

@@ -1,25 +1,81 @@
 """A user's own code in a run: importing it as it is now, and carrying it to the workers."""
 
 import contextlib
+import dis
+import functools
 import importlib
+import importlib.util
 import io
 import marshal
 import pickle
 import sys
+import sysconfig
 import traceback
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from admdp_gym.compiled import struct
-from admdp_gym.core.digests import IMPORTED_AT, is_users, users_modules
+from admdp_gym.core.naming import IMPORTED_AT
 
-_seen: dict[tuple[str, str], float] = {}
-"""For an object's file and fingerprint, when that file had last been edited at the latest run."""
+OURS = "admdp_gym", "admdp_agents", "admdp_bench"
+
+_LIBRARY_FOLDERS = [
+    Path(sysconfig.get_path("stdlib")),
+    *(Path(str(importlib.import_module(name).__file__)).parent for name in OURS),
+]
+
+_seen: dict[tuple[str, Any], float] = {}
+"""For an object's file and class, when that file had last been edited at the latest run."""
+
+
+@functools.cache
+def in_library_folder(place: str) -> bool:
+    """Whether a path is part of Python, of an installed package or of this project."""
+    path = Path(place)
+    installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return installed or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
+
+
+def _place(spec: Any) -> str:
+    """A module's file, or a namespace package's folder. Typed and built-in code has none."""
+    if spec is None or spec.origin:
+        return spec.origin if spec and spec.has_location else ""
+    with contextlib.suppress(KeyError):  # a namespace package finds its folders through its parent
+        return str(next(iter(spec.submodule_search_locations or ()), ""))
+    return ""
+
+
+def _is_users(namespace: Mapping[str, Any]) -> bool:
+    """Whether a module, given by its globals, is the user's own and is not installed."""
+    if place := str(namespace.get("__file__") or _place(namespace.get("__spec__"))):
+        return not in_library_folder(place)
+    return namespace.get("__name__") == "__main__"
+
+
+def is_installed(name: str) -> bool:
+    """Whether a loaded module comes from a library's folder."""
+    return in_library_folder(_place(getattr(sys.modules.get(name), "__spec__", None)))
+
+
+def users_modules(names: Iterable[str] | None = None) -> dict[str, ModuleType]:
+    """The loaded modules that come from Python files of the user's own, but for the script."""
+    return {
+        name: module
+        for name in list(sys.modules if names is None else names)
+        if isinstance(module := sys.modules[name], ModuleType)
+        and name == vars(module).get("__name__") != "__main__"
+        and _is_users(vars(module))
+        and ((place := _place(vars(module).get("__spec__"))).endswith(".py") or _is_folder(place))
+    }
+
+
+def _is_folder(place: str) -> bool:
+    return bool(place) and Path(place).is_dir()
 
 
 def _edited_at(module: ModuleType | None) -> float:
@@ -50,9 +106,9 @@ def importing_from(folder: Path) -> Iterator[None]:
         sys.modules.update(before)
 
 
-def warn_if_outdated(thing: object, fingerprint: str, module: ModuleType | None) -> None:
-    """Warn of an object whose file has been edited since the last run, and whose code has not."""
-    key = str(getattr(module, "__file__", None)), fingerprint
+def warn_if_outdated(thing: object, module: ModuleType | None) -> None:
+    """Warn of an object whose file has been edited since the last run, and not reloaded."""
+    key = str(getattr(module, "__file__", None)), type(thing)
     if _seen.setdefault(key, edited := _edited_at(module)) != edited:
         warnings.warn(
             f"{key[0]} has been edited, but this {type(thing).__name__} still has the code of the "
@@ -61,38 +117,81 @@ def warn_if_outdated(thing: object, fingerprint: str, module: ModuleType | None)
         )
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Packer(cloudpickle.Pickler):  # type: ignore[misc]
+    """Pickles the user's code by value.
+
+    Attributes:
+        structs, functions: Those among that code.
+    """
+
     def __init__(self, file: Any) -> None:
         super().__init__(file)
         self.structs: list[type] = []
+        self.functions: list[FunctionType] = []
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CodeType):  # cloudpickle would drop its file's name
+        """As cloudpickle's, which would drop the name of the code's file."""
+        if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
+        reduced = super().reducer_override(value)
         if isinstance(value, type) and "__struct__" in vars(value):
             self.structs.append(value)
-        return super().reducer_override(value)
+        if isinstance(value, FunctionType) and reduced is not NotImplemented:
+            self.functions.append(value)
+        return reduced
 
 
-def packed(thing: Any, late_imports: Collection[str]) -> bytes:
-    """A pickle that carries the user's own code, as a worker may not have those files."""
-    modules, registered = users_modules(), cloudpickle.list_registry_pickle_by_value()
-    late = {name: each for name, each in modules.items() if name.split(".")[0] in late_imports}
-    by_value = [module for name, module in modules.items() if name not in registered]
-    for module in by_value:
-        cloudpickle.register_pickle_by_value(module)
+@contextlib.contextmanager
+def packing(thing: Any) -> Iterator[None]:
+    """Let pickles carry the user's own code, as a worker may not have those files."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    _carry_users_modules()
     try:
-        pickler = _Pickler(file := io.BytesIO())
-        pickler.dump((thing, late, pickler.structs))  # the list is full by the time it is reached
-        return file.getvalue()
+        yield
     except (TypeError, pickle.PicklingError) as error:
         raise ValueError(
             f"{type(thing).__name__} cannot be sent to the workers: {error}. It, or a global that "
             "it uses, holds something such as an open file or a lock. Make that inside reset."
         ) from None
     finally:
-        for module in by_value:
-            cloudpickle.unregister_pickle_by_value(module)
+        for name in cloudpickle.list_registry_pickle_by_value() - registered:
+            cloudpickle.unregister_pickle_by_value(sys.modules[name])
+
+
+def _carry_users_modules() -> None:
+    for module in users_modules().values():
+        cloudpickle.register_pickle_by_value(module)
+
+
+def with_late_imports(thing: Any) -> tuple[bytes, dict[str, ModuleType]]:
+    """A thing's pickle, and the user's modules in it, which its functions import when called."""
+    modules: dict[str, ModuleType] = {}
+    while True:
+        packer = Packer(file := io.BytesIO())
+        packer.dump((thing, modules, packer.structs))  # the list is full by the time it is reached
+        packages = {name for each in packer.functions for name in _imports(each.__code__, each)}
+        late = sorted(name for name in sys.modules if name.partition(".")[0] in packages)
+        if users_modules(late).keys() <= modules.keys():
+            return file.getvalue(), modules
+        modules = users_modules(late)
+        _carry_users_modules()
+
+
+def _imports(code: CodeType, function: FunctionType) -> Iterator[str]:
+    """Run the import statements that name the user's own modules, and give their packages."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with contextlib.suppress(ImportError, ValueError):  # as it would in the worker
+                home = function.__globals__.get("__package__")
+                name = importlib.util.resolve_name("." * level.argval + step.argval, home)
+                place = _place(importlib.util.find_spec(package := name.partition(".")[0]))
+                if place and not in_library_folder(place):
+                    __import__(name, fromlist=names.argval)
+                    yield package
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _imports(inner, function)
 
 
 def unpacked(pickled: bytes) -> tuple[Any, dict[str, ModuleType]]:
@@ -105,9 +204,8 @@ def unpacked(pickled: bytes) -> tuple[Any, dict[str, ModuleType]]:
 
 @contextlib.contextmanager
 def providing(modules: dict[str, ModuleType]) -> Iterator[None]:
-    """Let imports find these modules. Warn of any other of the user's that is read from disk."""
-    known = set(sys.modules)
-    hidden = {name: sys.modules[name] for name in modules if name in known}
+    """Let imports find these modules."""
+    hidden = {name: sys.modules[name] for name in modules if name in sys.modules}
     sys.modules.update(modules)
     try:
         yield
@@ -115,16 +213,10 @@ def providing(modules: dict[str, ModuleType]) -> Iterator[None]:
         for name in modules:
             sys.modules.pop(name, None)
         sys.modules.update(hidden)
-    if len(sys.modules) > len(known) and (untracked := sorted(users_modules().keys() - known)):
-        warnings.warn(
-            f"The module {untracked[0]} was imported by a computed name, so an edit to it will not "
-            "be noticed. Import it with an import statement.",
-            stacklevel=2,
-        )
 
 
 def users_place(error: BaseException) -> str:
     """The last place in the user's own code that an error passed, or nothing."""
     frames = traceback.walk_tb(error.__traceback__)
-    places = [f"{f.f_code.co_filename}, line {line}" for f, line in frames if is_users(f.f_globals)]
+    places = [f"{f.f_code.co_filename}, line {n}" for f, n in frames if _is_users(f.f_globals)]
     return places[-1] if places else ""

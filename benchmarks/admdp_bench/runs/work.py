@@ -1,7 +1,6 @@
 """What a worker does: one agent's game, or one seed's comparator."""
 
 import contextlib
-import functools
 import time
 import traceback
 import warnings
@@ -9,19 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_agents import AGENTS, RandomAgent
+from admdp_agents import RandomAgent
 from admdp_agents.playing import play_unscored
+from admdp_bench.runs.fingerprints import own_source
+from admdp_bench.runs.reads import noting_reads
 from admdp_bench.runs.users_code import providing, unpacked, users_place
 from admdp_gym import Game, Measure
 from admdp_gym.compiled import compile_seconds
-from admdp_gym.core.digests import Digest
 from admdp_gym.core.scoring import compare
 
 MAX_STORED_CELLS = 200
 """Visits are stored for this many of a game's most used cells."""
 
-_latest: dict[str, Any] = {}
-"""The game last unpickled, by fingerprint. Jobs come game by game, and a trace can be large."""
+_latest: dict[tuple[str, str | None], Any] = {}
+"""The game last unpickled. Jobs come game by game, and a trace can be large."""
 
 
 class Match(NamedTuple):
@@ -34,44 +34,47 @@ class Match(NamedTuple):
 
 
 class Task(NamedTuple):
-    """A job as a worker gets it. `game` and `agent` name pickles; `code` is the client's digest."""
+    """A job as a worker gets it.
+
+    Attributes:
+        game, agent: The fingerprints of their pickles.
+        source: The client's `own_source`, which the worker's must equal.
+        run: If the job has users' code, whose reads are noted, a name for this run.
+    """
 
     game: str
     agent: str | None
     seed: int
-    code: str
-
-
-@functools.cache
-def code() -> str:
-    """A digest of the built-in games and agents, and of how they are played."""
-    import admdp_gym
-
-    kinds = [getattr(admdp_gym, name) for name in admdp_gym.__all__]
-    return Digest([kind for kind in kinds if isinstance(kind, type)], AGENTS, JOBS).hex
+    source: str
+    run: str | None
 
 
 def perform(task: Task, game_pickle: bytes, agent_pickle: bytes | None) -> dict[str, Any]:
     """The outcome to store, or `{"error": ..., "place": ...}`."""
+    noting: Any = contextlib.nullcontext({}) if task.run is None else noting_reads(task.run)
     try:
-        if task.code != code():
+        if task.source != own_source():
             raise ImportError(
-                "A worker has another version of admdp-gym or of Python. Install the same ones, "
-                "or after editing admdp-gym, restart Python."
+                "A worker has another version of admdp-gym. Install the same one, or after "
+                "editing admdp-gym, restart Python."
             )
-        # The game is taken out, so that one left half-played by an error is not used again.
-        match, modules = _latest.pop(task.game, None) or unpacked(game_pickle)
-        agent, its_modules = (None, {}) if agent_pickle is None else unpacked(agent_pickle)
-        with warnings.catch_warnings(record=True) as caught, providing(modules | its_modules):
-            if agent_pickle is None:
-                outcome = _compare(match, task.seed)
-            else:
-                outcome = _play(agent, match, task.seed)
-        _latest.clear()
-        _latest[task.game] = match, modules
+        with warnings.catch_warnings(record=True) as caught, noting as reads:
+            outcome = _outcome(task, game_pickle, agent_pickle)
     except (Exception, SystemExit) as error:
         return {"error": traceback.format_exc(limit=-4), "place": users_place(error)}
-    return outcome | {"warnings": sorted({str(each.message) for each in caught})}
+    notes = sorted({str(each.message) for each in caught})
+    return outcome | {"warnings": notes, "reads": dict(reads)}
+
+
+def _outcome(task: Task, game_pickle: bytes, agent_pickle: bytes | None) -> dict[str, Any]:
+    # The game is taken out, so that one left half-played by an error is not used again.
+    match, modules = _latest.pop((task.game, task.run), None) or unpacked(game_pickle)
+    agent, its_modules = (None, {}) if agent_pickle is None else unpacked(agent_pickle)
+    with providing(modules | its_modules):
+        outcome = _play(agent, match, task.seed) if task.agent else _compare(match, task.seed)
+    _latest.clear()
+    _latest[task.game, task.run] = match, modules
+    return outcome
 
 
 def _compare(match: Match, seed: int) -> dict[str, Any]:
@@ -118,7 +121,3 @@ def _play(agent: Any, match: Match, seed: int) -> dict[str, Any]:
         most = [c for c in np.argsort(-totals)[:MAX_STORED_CELLS].tolist() if totals[c]]
         outcome["visits"] = {c: (game.rules.cell_name(c), visits[:, c].tolist()) for c in most}
     return outcome
-
-
-JOBS = _compare, _play
-"""The code between a game or an agent and its stored outcome."""

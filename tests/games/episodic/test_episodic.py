@@ -199,3 +199,20 @@ HALVES = np.full((2, 3, 2), 0.5)
 def test_mistakes_name_their_place(arguments, message):
     with pytest.raises(ValueError, match=message):
         episodic(**arguments)
+
+
+def test_what_a_gymnasium_table_cannot_show_is_refused():
+    negated = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: -reward)
+    with pytest.raises(ValueError, match="TransformReward would have no effect"):
+        gym.make("EpisodicMDP-v0", mdp=negated, layers=3)
+    with pytest.raises(ValueError, match="CliffWalking-v1"), pytest.warns(DeprecationWarning):
+        gym.make("EpisodicMDP-v0", mdp="CliffWalking-v0", layers=3)
+
+
+def test_taxi_with_one_start():
+    taxi = gym.make(next(name for name in gym.registry if name.startswith("Taxi")))
+    taxi.unwrapped.initial_state_distrib = np.eye(500)[taxi.unwrapped.encode(0, 0, 0, 2)]
+    game = gym.make("EpisodicMDP-v0", mdp=taxi, layers=8, horizon=1).unwrapped
+    game.reset(seed=0)
+    # A pick-up, four moves south, the drop-off and two steps of rest; rewards run from -10 to 20.
+    assert game.hindsight(1).loss == pytest.approx((5 * 21 + 0 + 2 * 20) / 30)

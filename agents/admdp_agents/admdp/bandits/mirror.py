@@ -39,7 +39,11 @@ def require_size(graph: LayeredGraph) -> None:
 
 
 def mirror_descent(problem: PathProblem, rng: Rng, /) -> MirrorDescent:
-    """Mirror descent on flows with the regulariser -2 Σ √x, with semi-bandit estimates."""
+    """Mirror descent on flows with the regulariser -2 Σ √x, with semi-bandit estimates.
+
+    Its rate is d^¼ / √J for d edges: that of the paper's Theorem 16 with q = 2, in which no path
+    loses more than 1.
+    """
     require_size(problem.graph)
-    eta = math.sqrt(2 / problem.rounds) / problem.max_loss
+    eta = len(problem.graph.head) ** 0.25 / math.sqrt(problem.rounds) / problem.max_loss
     return MirrorDescent(central_flow(problem.graph, 2), eta, rng)

@@ -1,0 +1,100 @@
+"""The games that `tune` plays: the experiment's own, on losses that it does not report."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from admdp_bench.runs.entries import Expanded, at, expand, located
+from admdp_bench.runs.experiment import Experiment, GameEntry
+from admdp_bench.runs.grids import flattened, with_values
+from admdp_bench.runs.records import GameRecord, Manifest
+from admdp_bench.runs.users_code import importing_from
+from admdp_gym import Game
+from admdp_gym.core import checks
+from admdp_gym.core.blocks import arrays_of
+from admdp_gym.core.naming import call, parameters
+from admdp_gym.core.registry import find_game
+
+_FIRST_UNUSED = 1000
+_SPARE_INSTANCES = 50
+"""Without noise, an unused instance may lay out the same losses as a used one, and is passed by."""
+
+_TIMES_COMPARED = 64
+
+
+def held_out(
+    experiment: Experiment, home: Path, manifest: Manifest, seeds: int, instances: int
+) -> list[tuple[GameRecord, dict[str, Any]]]:
+    """Each game with the entry that a trial plays, which has its `tune_on` arguments."""
+    used = [variant.instance for game in manifest.games for variant in game.variants]
+    count, found = checks.integer("instances", instances, 1, 10**4), []
+    with importing_from(home):
+        for each, record in zip(expand(experiment.games, "games"), manifest.games, strict=True):
+            with at(each.key):
+                seed = unused_seeds(experiment, seeds)[0]
+                found.append((record, _entry(each, record, home, seed, _first_unused(used), count)))
+    return found
+
+
+def unused_seeds(experiment: Experiment, count: int) -> list[int]:
+    """The seeds that a trial plays."""
+    first = _first_unused(experiment.seeds)
+    return list(range(first, first + checks.integer("seeds", count, 1, 10**4)))
+
+
+def _first_unused(used: list[int]) -> int:
+    return max(_FIRST_UNUSED, max(used) + 1)
+
+
+def _entry(
+    each: Expanded[GameEntry], record: GameRecord, home: Path, seed: int, first: int, count: int
+) -> dict[str, Any]:
+    name, kind = find_game(each.entry.id)
+    has_instances = "instance" in parameters(kind)
+
+    def maker(settings: dict[str, Any]) -> Callable[[int], Game[Any]]:
+        arguments = located(kind, settings, home)
+        return lambda i: call(name, kind, arguments | ({"instance": i} if has_instances else {}))
+
+    longest = record.variants[-1].horizon
+    settings = {key: value for key, value in each.settings.items() if key != "instance"}
+    settings |= {"horizon": longest}
+    reported, variants = maker(settings), [v for v in record.variants if v.horizon == longest]
+    games = [(reported(v.instance), v.seed_offset + record.seeds[0]) for v in variants]
+    if each.entry.tune_on and "horizon" not in each.settings and "losses" in settings:
+        del settings["horizon"]  # other losses have a length of their own
+    settings = with_values(settings, dict(flattened(each.entry.tune_on, leaf="name")))
+
+    def unseen() -> Iterator[int]:
+        make = maker(settings)
+        for instance in range(first, first + count + _SPARE_INSTANCES * has_instances):
+            game = make(instance)
+            if not any(_same_losses(game, seed, *other) for other in games):
+                yield instance
+            elif "losses" in settings:  # no instance changes a table
+                return
+
+    with at("tune_on"):
+        instances = list(itertools.islice(unseen(), count))
+        if not instances:
+            raise ValueError(
+                "tuning would meet the very losses that this game reports, as no seed or instance "
+                "changes them. Name others to tune on, such as tune_on = { losses = 'other.csv' }."
+            )
+    entry = {"id": each.entry.id, "label": each.label, **settings}
+    if "measure" in each.entry.model_fields_set:
+        entry["measure"] = each.entry.measure
+    return entry | ({"instances": instances} if has_instances else {})
+
+
+def _same_losses(game: Game[Any], seed: int, other: Game[Any], its_seed: int) -> bool:
+    """Whether two games agree at times spread over all that they share."""
+    shared = min(game.rules.horizon, other.rules.horizon)
+    for t in np.unique(np.linspace(0, shared - 1, _TIMES_COMPARED, dtype=np.int64)).tolist():
+        blocks = game.draw(seed, t, t + 1), other.draw(its_seed, t, t + 1)
+        if not all(map(np.array_equal, *map(arrays_of, blocks))):
+            return False
+    return True
