@@ -1,18 +1,14 @@
 """Gymnasium environments in which an adversary picks the losses. Importing registers them."""
 
 import admdp_gym.aliases  # noqa: F401
-from admdp_gym.admdp.adversaries.losses import ADMDPAdversary
 from admdp_gym.admdp.env import ADMDPEnv
 from admdp_gym.admdp.rules import ADMDPRules
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.game import Game, Move
-from admdp_gym.core.measures import Dynamic, Measure, Piecewise, Pseudo, Realised, measures
 from admdp_gym.core.naming import Catalogue
-from admdp_gym.core.registry import GAMES, register_game
-from admdp_gym.core.results import Comparator, Result
-from admdp_gym.core.rounds import RoundGame
 from admdp_gym.core.rules import DiscreteRules, Revealed, Rules
 from admdp_gym.core.streams import Rng, noise
+from admdp_gym.engine.game import Game, Move
+from admdp_gym.engine.rounds import RoundGame
+from admdp_gym.engine.transition import Now, Transition
 from admdp_gym.episodic.adversaries import EpisodicAdversary
 from admdp_gym.episodic.env import EpisodicEnv
 from admdp_gym.episodic.rules import EpisodicRules
@@ -23,14 +19,19 @@ from admdp_gym.mixing.continuous.rules import ContinuousRules
 from admdp_gym.mixing.env import MixingEnv
 from admdp_gym.mixing.models import MixingAdversary
 from admdp_gym.mixing.rules import MixingRules
+from admdp_gym.networks.losses import ADMDPAdversary
+from admdp_gym.registry import GAMES, register_game
 from admdp_gym.routing.env import RoutingEnv
 from admdp_gym.routing.rules import RoutingRules
+from admdp_gym.scoring.measures import Dynamic, Measure, Piecewise, Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator, Result
+from admdp_gym.scoring.timeline import Timeline
 from admdp_gym.shortest_path.env import ShortestPathEnv
 from admdp_gym.shortest_path.rounds import ShortestPathAdversary
 from admdp_gym.shortest_path.rules import ShortestPathRules
 from admdp_gym.wrappers import ClockObservation, GraphObservation, MaskObservation, RecordRegret
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "GAMES",
@@ -56,6 +57,7 @@ __all__ = [
     "MixingEnv",
     "MixingRules",
     "Move",
+    "Now",
     "Piecewise",
     "Pseudo",
     "Realised",
@@ -71,6 +73,7 @@ __all__ = [
     "ShortestPathEnv",
     "ShortestPathRules",
     "Timeline",
+    "Transition",
     "__version__",
     "largest_component",
     "measures",

@@ -8,8 +8,11 @@ import sysconfig
 import venv
 import zipfile
 
+import gymnasium as gym
 import pytest
 
+from admdp_agents import make_agent, play
+from admdp_agents.catalogue import default_agents
 from oracles import ROOT
 
 pytestmark = pytest.mark.slow
@@ -41,6 +44,6 @@ def test_the_wheel_works_on_its_own(tmp_path):
         "import gymnasium as g, sys; g.make('admdp_gym:ADMDP-v0'); print(sys.modules['admdp_gym'])"
     )
     assert str(site) in run(python, "-c", code, **outside)
-    words = "play", "--agent", "RandomAgent", "--json"
-    score = json.loads(run(python.with_name("admdp"), *words, **outside))
-    assert score["regret"] == pytest.approx(score["loss"] - score["best_loss"])
+    score = json.loads(run(python.with_name("admdp"), "play", "--json", **outside))
+    env = gym.make("ADMDP-v0")
+    assert score["regret"] == play(make_agent(default_agents(env.unwrapped)[0]), env).regret

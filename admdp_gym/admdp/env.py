@@ -2,33 +2,61 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_gym.admdp.adversaries.any_graph import Instance
-from admdp_gym.admdp.adversaries.bernoulli import BernoulliLosses
-from admdp_gym.admdp.adversaries.losses import BLOCK, block_rows
-from admdp_gym.admdp.adversaries.named import ADVERSARIES, HOME_GRAPHS
-from admdp_gym.admdp.building import Reading, build
-from admdp_gym.admdp.graphs import GRAPHS
+from admdp_gym.admdp.adversaries import ADVERSARIES, HOME_GRAPHS
 from admdp_gym.admdp.hindsight import policies, walks
 from admdp_gym.admdp.rules import ADMDPRules, make_rules
-from admdp_gym.compiled import Bools, Floats, Ints, inlined, interpreted, jit
-from admdp_gym.core import checks
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.game import Game
-from admdp_gym.core.measures import Dynamic, Piecewise, Pseudo, Realised, measures
+from admdp_gym.adversaries.blocks import BLOCK
+from admdp_gym.compiled import Ints, inlined, struct
 from admdp_gym.core.naming import is_named
-from admdp_gym.core.network import Arcs, edge_of
-from admdp_gym.core.results import Comparator
-from admdp_gym.core.rules import Info
 from admdp_gym.core.scaling import Scale
-from admdp_gym.rendering.scenes import Scene, map_places, spread
+from admdp_gym.engine.drawing import latest
+from admdp_gym.engine.game import Game
+from admdp_gym.engine.transition import Now
+from admdp_gym.networks.adversaries import Instance
+from admdp_gym.networks.building import Reading, build
+from admdp_gym.networks.coins import CoinFlips
+from admdp_gym.networks.graphs import GRAPHS
+from admdp_gym.networks.maps import map_places
+from admdp_gym.networks.rules import edge_of
+from admdp_gym.rendering.scenes import Scene, spread
 from admdp_gym.rendering.viewer import METADATA
+from admdp_gym.scoring.measures import Dynamic, Piecewise, Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.scores import best_so_far, find_measure
+from admdp_gym.scoring.timeline import Timeline
 
 _SHADED = 20
-_edge_of = interpreted(edge_of)
+
+
+@struct
+class Walk(NamedTuple):
+    """The transition. The edges out of state u are `first[u]` up to `first[u + 1]`.
+
+    Attributes:
+        regular: Whether all states have one degree, which spares looking it up.
+    """
+
+    start: int
+    regular: bool
+    first: Ints
+    target: Ints
+
+    @inlined
+    def step(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
+        """Take the state's out-edge number `action % degree`, and pay for that edge."""
+        edge = edge_of(self.first, state, action)
+        return self.target[np.uint64(edge)], edge, False
+
+    @inlined
+    def restrict(self, state: int, now: Now, mask: Any) -> None:
+        """Actions beyond the state's degree only repeat the others."""
+        if not self.regular:
+            for action in range(self.first[state + 1] - self.first[state], len(mask)):
+                mask[action] = 0
 
 
 class ADMDPEnv(Game[ADMDPRules]):
@@ -87,7 +115,7 @@ class ADMDPEnv(Game[ADMDPRules]):
     file_arguments = "graph", "losses"
     # Every edge into state 1 is free, and every edge into state 0 costs 1.
     trivial = {"graph": "two_loops", "losses": [[1, 0, 1, 0]], "hold": 10**9}
-    default_agent, fallback_agents = "AdaptivePlayer", ("ScalablePlayer",)
+    reads_bytes = True  # turning coin flips into floats would take as long as playing them
 
     def __init__(
         self,
@@ -117,77 +145,17 @@ class ADMDPEnv(Game[ADMDPRules]):
             functools.partial(make_rules, start=start, max_cycle_length=max_cycle_length),
             lambda spec, *on: ADVERSARIES.build(spec, Instance(*on)),
         )
-        super().__init__(rules, render_mode, pure=adversary is None or is_named(adversary))
-        # Turning coin flips into floats would take about as long as playing them.
-        self._in_bytes = isinstance(self.adversary, BernoulliLosses)
-        self.block_rows = block_rows(rules, BLOCK * 4 if self._in_bytes else BLOCK // 2)
+        super().__init__(rules, render_mode)
+        in_bytes = isinstance(self.adversary.losses, CoinFlips)
+        self.block_rows = max(1, BLOCK * (8 if in_bytes else 1) // len(rules.edges))
         self._places = map_places(graph) if render_mode else None
-        self._arcs = rules.arcs()
-        # Ones and then zeros: each state's mask is a window on this, so memory stays linear.
-        self._ramp = np.repeat(np.array([1, 0], dtype=np.int8), rules.actions)
-        # `step` reads lists, which Python indexes faster than arrays.
-        self._first, self._targets = self._arcs.first.tolist(), self._arcs.target.tolist()
-        masks = {
-            d: self._ramp[rules.actions - d :][: rules.actions] for d in set(rules.degrees.tolist())
-        }
-        self._masks = [masks[degree] for degree in rules.degrees.tolist()]
-        self._actions, self._horizon = rules.actions, rules.horizon
-        self._state = rules.start
 
-    def draw(self, seed: int, start: int, stop: int) -> Floats:
-        """Those steps' `[stop - start, m]` losses."""
-        losses: Floats = self.adversary.losses(self.rules, seed, start, stop)
-        return losses
-
-    def begin(self) -> int:
-        """Go to the start."""
-        self._state = self.rules.start
-        return self._state
-
-    def step(self, action: Any) -> tuple[int, float, bool, bool, Info]:
-        """Take the state's out-edge number `action % degree`. The reward is minus its loss."""
-        t = self.t
-        if t >= self._stop:
-            self._load(self.block_rows)
-        if type(action) is not int or not 0 <= action < self._actions:
-            action = checks.action(action, self._actions)
-        edge = _edge_of(self._first, self._state, action)
-        loss = self._block.item(t - self._loaded, edge)
-        self._paid.append(loss)
-        self._visited.append(edge)
-        self._state = state = self._targets[edge]
-        self.t = t = t + 1
-        info = {"action_mask": self._masks[state].copy()}
-        if self._live:
-            self.render()
-        return state, 0.0 - loss, False, t == self._horizon, info
-
-    def info(self) -> Info:
-        """The mask."""
-        return {"action_mask": self._masks[self._state].copy()}
-
-    def action_masks(self) -> Bools:
-        """Which actions are the state's own edges, and not repeats of them."""
-        return np.asarray(self._masks[self._state], dtype=np.bool_)
-
-    def play_block(self, agent: Any, block: Floats, paid: Floats, visited: Ints) -> None:
-        """The compiled loop."""
-        losses = _either(block)
-        self._state = _walk(agent, self._arcs, self._ramp, self._state, losses, paid, visited)
-
-    def play_actions(self, actions: Ints, block: Floats, paid: Floats, visited: Ints) -> Ints:
-        """The compiled loop for a plan. Gives the state after each action."""
-        states = np.empty(len(actions), dtype=np.int64)
-        arcs, losses = self._arcs, _either(block)
-        _follow(arcs.first, arcs.target, self._state, actions, losses, paid, visited, states)
-        self._state = states.item(-1)
-        return states
-
-    def timeline(self, seed: int, expected: bool = False) -> Timeline:
-        """The losses for a comparator. A built-in adversary may give them as bytes."""
-        if expected or not self.pure:
-            return super().timeline(seed, expected)
-        return Timeline(seed, functools.partial(self.adversary.blocks, self.rules, seed), False)
+    def make_transition(self) -> Walk:
+        """The walk along the graph's edges."""
+        rules, arcs = self.rules, self.rules.arcs()
+        return Walk(
+            rules.start, bool(rules.degrees.min() == rules.actions), arcs.first, arcs.target
+        )
 
     def best_policies(
         self, timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
@@ -201,7 +169,7 @@ class ADMDPEnv(Game[ADMDPRules]):
 
     def best_closed_walk(self, t: int | None = None) -> Comparator:
         """The second comparator: the best path of the paper's G*, which its proof competes with."""
-        return self.comparator(self.measure("closed_walk"), t)
+        return best_so_far(self, find_measure(self, "closed_walk"), t)
 
     def require_scorable(self) -> None:
         """Refuse now a graph that the comparator would refuse after the game."""
@@ -222,56 +190,6 @@ class ADMDPEnv(Game[ADMDPRules]):
         rules = self.rules
         if self._places is None:
             self._places = spread(rules.states, rules.edges)
-        losses = self._latest(_SHADED).mean(axis=0)
+        losses = latest(self, _SHADED).mean(axis=0)
         legend = f"Each edge's mean loss in the last {_SHADED} steps"
-        return Scene(self._places, rules.labels, rules.edges, losses, legend, self._state)
-
-    def _drawn(self, seed: int, start: int, stop: int) -> Any:
-        if self._in_bytes:
-            return self.adversary.as_bytes(seed, start, stop)
-        return super()._drawn(seed, start, stop)
-
-
-_NO_FLOATS, _NO_BYTES = np.empty((0, 0)), np.empty((0, 0), dtype=np.uint8)
-
-
-def _either(block: Any) -> tuple[Floats, Any]:
-    """A block as floats or else as bytes, in one type, so that an agent compiles once for both."""
-    return (_NO_FLOATS, block) if block.dtype == np.uint8 else (block, _NO_BYTES)
-
-
-@inlined
-def _loss(losses: tuple[Floats, Any], t: int, edge: int) -> Any:
-    floats, coins = losses
-    return floats[t, edge] if len(floats) else coins[t, edge]
-
-
-@jit
-def _walk(
-    agent: Any, arcs: Arcs, ramp: Any, state: int, losses: Any, paid: Floats, visited: Ints
-) -> int:
-    actions = len(ramp) // 2
-    for t in range(len(paid)):
-        mask = ramp[actions - arcs.degree(state) :][:actions]
-        edge = edge_of(arcs.first, state, checks.compiled_action(agent.act(state, mask), actions))
-        paid[t], visited[t, 0] = _loss(losses, t, edge), edge
-        agent.observe(paid[t], False)
-        state = arcs.target[edge]
-    return state
-
-
-@jit
-def _follow(
-    first: Ints,
-    target: Ints,
-    state: int,
-    actions: Ints,
-    losses: Any,
-    paid: Floats,
-    visited: Ints,
-    states: Ints,
-) -> None:
-    for t in range(len(actions)):
-        edge = edge_of(first, state, actions[t])
-        paid[t], visited[t, 0] = _loss(losses, t, edge), edge
-        state = states[t] = target[edge]
+        return Scene(self._places, rules.labels, rules.edges, losses, legend, self.position)

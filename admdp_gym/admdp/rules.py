@@ -9,7 +9,7 @@ import numpy as np
 
 from admdp_gym.admdp.structure import Structure
 from admdp_gym.core import checks
-from admdp_gym.core.network import Network, directed, make_network
+from admdp_gym.networks.rules import Network, directed, make_network
 
 SMALLER = "Set or lower max_cycle_length if the graph has short cycles, or use a smaller graph."
 

@@ -1,34 +1,30 @@
 """When the compiler runs, and for how long."""
 
-import gc
 import time
 from collections.abc import Callable
 from typing import Any
 
 from numba.core import event
 
+IMPORTED_AT = time.time()
+"""A file that is newer than this may differ from its module in memory."""
+
 
 class _Stopwatch(event.Listener):  # type: ignore[misc]
-    """Sums the CPU time under the compiler's lock, which loading from the cache also holds.
-
-    The garbage collector rests meanwhile: it would take a tenth of the time, and find little.
-    """
+    """Sums the CPU time under the compiler's lock, which loading from the cache also holds."""
 
     def __init__(self) -> None:
-        self.seconds, self._depth, self._began, self._collects = 0.0, 0, 0.0, False
+        self.seconds, self._depth, self._began = 0.0, 0, 0.0
 
     def on_start(self, _: Any) -> None:
         self._depth += 1
         if self._depth == 1:
-            self._began, self._collects = time.process_time(), gc.isenabled()
-            gc.disable()
+            self._began = time.process_time()
 
     def on_end(self, _: Any) -> None:
         self._depth -= 1
         if self._depth == 0:
             self.seconds += time.process_time() - self._began
-            if self._collects:
-                gc.enable()
 
 
 class _Once(event.Listener):  # type: ignore[misc]
@@ -54,12 +50,7 @@ event.register("numba:compile", _once)
 
 
 def compile_seconds() -> float:
-    """The CPU time that this process has spent on compiling, and on loading compiled code.
-
-    Examples:
-        >>> compile_seconds() >= 0
-        True
-    """
+    """The CPU time that this process has spent on compiling, and on loading compiled code."""
     return _stopwatch.seconds
 
 
@@ -68,8 +59,5 @@ def on_compile(call: Callable[[], None] | None) -> None:
 
     Args:
         call: It replaces any earlier one. None only removes that.
-
-    Examples:
-        >>> on_compile(None)
     """
     _once.waiting, _once.since = call, None

@@ -1,1 +1,1 @@
-"""What a game is: base classes, measures, results, the registry, random streams and checks."""
+"""What all else builds on: rules, checks of arguments, names and random streams."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from admdp_gym.compiled import Floats, inlined
+from admdp_gym.compiled import Floats
 
 MAX_HORIZON = 10**12
 MAX_INTEGER = 2**63 - 1
@@ -106,26 +106,20 @@ def exclusive(given: str, **arguments: Any) -> None:
             raise ValueError(f"Both {given} and {name} are given, and they conflict. Drop one.")
 
 
-def action(value: Any, count: int) -> int:
-    """An action of `Discrete(count)`, given as any kind of integer or as a 0-d array."""
+def index(name: str, value: Any, count: int) -> int:
+    """A member of `Discrete(count)`, given as any kind of integer or as a 0-d array."""
     try:
-        index = operator.index(value)
+        found = operator.index(value)
     except TypeError:
-        index = -1
-    if not 0 <= index < count:
-        raise ValueError(f"The action must be an integer from 0 to {count - 1}, not {value!r}.")
-    return index
+        found = -1
+    if not 0 <= found < count:
+        raise ValueError(f"{name} must be an integer from 0 to {count - 1}, not {value!r}.")
+    return found
 
 
-@inlined
-def compiled_action(action: int, count: int) -> int:
-    """The same check within a compiled loop."""
-    if not 0 <= action < count:
-        raise ValueError(
-            "The action must be an integer from 0 to rules.actions - 1, and the agent's act gave "
-            "another. Play with compiled=False to see it."
-        )
-    return action
+def action(value: Any, count: int) -> int:
+    """An action of `Discrete(count)`."""
+    return index("The action", value, count)
 
 
 def array(name: str, value: Any) -> Floats:

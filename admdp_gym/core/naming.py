@@ -2,7 +2,6 @@
 
 import inspect
 import pkgutil
-import time
 import traceback
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
@@ -14,9 +13,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Named: TypeAlias = str | Mapping[str, Any]
-
-IMPORTED_AT = time.time()
-"""A user's file that is newer than this may differ from its module in memory."""
 
 
 def is_named(spec: object) -> "TypeIs[Named]":

@@ -13,13 +13,10 @@ class Revealed(NamedTuple):
     """An array that `info` reveals to the player.
 
     Attributes:
-        key: Its key in `info`.
+        key: Its key in `info`. The engine shows the losses under `"losses"`, and the dynamics
+            under any other.
         shape, dtype: Its form, which never changes. While it is hidden, it holds zeros.
         informative: False if, in this game, it is still hidden at that moment.
-
-    Examples:
-        >>> Revealed("losses", (4, 2)).key
-        'losses'
     """
 
     key: str
@@ -44,6 +41,7 @@ class Rules:
         revealed_before: What `info` shows at the start of a round, for `observe_graph`.
         revealed_after: What it shows after a round, or else after a step, for `observe_model`.
         cycle_lengths: The periods in which the best play may repeat itself, for clocks.
+        countdown: The key under which `info` counts the steps that a round has left, if it does.
 
     Examples:
         >>> import gymnasium as gym
@@ -80,6 +78,7 @@ class Rules:
         revealed_before = revealed_after = cycle_lengths = ()
 
     cell_kind: ClassVar[str] = "the cell"
+    countdown: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
         for value in self.__reduce__()[1]:
@@ -88,12 +87,6 @@ class Rules:
 
     def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
         return type(self), tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
-
-    def hidden(self, *copies: int) -> Info:
-        """Zeros for all that is `revealed_after`; for many `copies`, with one more axis."""
-        return {
-            key: np.zeros((*copies, *shape), dtype) for key, shape, dtype, _ in self.revealed_after
-        }
 
     def summary(self) -> str:
         """The game's size, in a few words."""
@@ -112,10 +105,6 @@ class DiscreteRules(Rules):
         states: The number of observations.
         actions: The number of actions.
         horizon: T.
-
-    Examples:
-        >>> DiscreteRules(states=2, actions=3, horizon=100).discrete
-        True
     """
 
     states: int

@@ -14,9 +14,6 @@ import numpy as np
 
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
 
-TRANSITIONS = "transitions"
-"""The purpose of the stream that moves the player, in games where moves are random."""
-
 
 def derive(*purpose: str | int) -> int:
     """The 63-bit key of a purpose, such as `derive("losses", seed)`. Keys are unrelated."""

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.schedules import Bernoulli, Blend, Stages, flips
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue
-from admdp_gym.core.sampling import Stretch
 from admdp_gym.core.scaling import Scale, scaled
-from admdp_gym.core.schedules import Bernoulli, Blend, Schedule, Stages
 from admdp_gym.core.streams import derive, uniforms
 from admdp_gym.episodic.rules import EpisodicRules
 from admdp_gym.files.paths import is_path, read_array
@@ -36,21 +36,6 @@ class EpisodicAdversary(Protocol):
         """The `[stop - start, H, S, A]` losses of those episodes, in [0, 1]."""
 
 
-class Scheduled:
-    """Losses that follow a schedule. A user's table has no `means`."""
-
-    def __init__(self, schedule: Schedule, breaks: Sequence[int] = (), has_means: bool = True):
-        self.schedule, self.breaks = schedule, breaks
-        self.means = self._means if has_means else None
-
-    def losses(self, rules: EpisodicRules, seed: int, start: int, stop: int) -> Floats:
-        """Those episodes' losses."""
-        return np.asarray(self.schedule(Stretch(seed, start, stop)))
-
-    def _means(self, rules: EpisodicRules, seed: int, start: int, stop: int) -> Floats:
-        return np.asarray(self.schedule.means(Stretch(seed, start, stop)))
-
-
 class Instance(NamedTuple):
     """What an adversary may use for its plan."""
 
@@ -69,43 +54,43 @@ class Instance(NamedTuple):
         table[..., :2] = favourite, asleep
         return table
 
-    def coin_flips(self, tables: Any, breaks: Sequence[int] = ()) -> Scheduled:
+    def coin_flips(self, tables: Any, breaks: Sequence[int] = ()) -> Adversary:
         """Bernoulli losses, whose means move on to the next table at each break."""
         means = Stages(np.asarray(tables), np.array([0, *breaks]))
-        return Scheduled(Bernoulli(means, self.number, self.rules.shape), breaks)
+        return Adversary(Bernoulli(means, flips(self.number), self.rules.shape), breaks)
 
 
-def fixed(on: Instance, /) -> Scheduled:
+def fixed(on: Instance, /) -> Adversary:
     """Bernoulli losses with fixed means, which are uniform on [0.1, 0.9]."""
     return on.coin_flips(on.random_means(1))
 
 
-def switching(on: Instance, /, stretches: int = 8) -> Scheduled:
+def switching(on: Instance, /, stretches: int = 8) -> Adversary:
     """Two tables of means take turns, in stretches that double."""
     stretches = checks.integer("stretches", stretches, 2, 40)
     breaks = [on.rules.horizon * (2**i - 1) // (2**stretches - 1) for i in range(1, stretches)]
     return on.coin_flips(on.random_means(2)[np.arange(stretches) % 2], breaks)
 
 
-def sleeper(on: Instance, /, at: float = 0.1) -> Scheduled:
+def sleeper(on: Instance, /, at: float = 0.1) -> Adversary:
     """Each state's actions have the means (0.6, 1, 1), and after the share `at` (0.5, 0, 1)."""
     tables = on.by_action(0.6, 1.0), on.by_action(0.5, 0.0)
     return on.coin_flips(tables, [checks.time_after("at", at, on.rules.horizon)])
 
 
-def deep_sleeper(on: Instance, /, at: float = 0.05) -> Scheduled:
+def deep_sleeper(on: Instance, /, at: float = 0.05) -> Adversary:
     """Means of (0.8, 1, 1), then (0.2, 0, 1): the favourite improves, so none retries the rest."""
     tables = on.by_action(0.8, 1.0), on.by_action(0.2, 0.0)
     return on.coin_flips(tables, [checks.time_after("at", at, on.rules.horizon)])
 
 
-def drifting(on: Instance, /, period: int | None = None) -> Scheduled:
+def drifting(on: Instance, /, period: int | None = None) -> Adversary:
     """The means glide to another table and back, once in `period` episodes (default 2K)."""
     period = 2 * on.rules.horizon if period is None else checks.integer("period", period, 1, 2**62)
-    return Scheduled(Bernoulli(Blend(on.random_means(2), period), on.number, on.rules.shape))
+    return Adversary(Bernoulli(Blend(on.random_means(2), period), flips(on.number), on.rules.shape))
 
 
-ADVERSARIES: Catalogue[Scheduled] = Catalogue(
+ADVERSARIES: Catalogue[Adversary] = Catalogue(
     "adversary", fixed, switching, sleeper, deep_sleeper, drifting
 )
 

@@ -2,30 +2,49 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_gym.compiled import Floats, Ints, jit
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.blocks import BLOCK
+from admdp_gym.adversaries.schedules import InTurn
+from admdp_gym.adversaries.users import Asked, has_method, users_adversary
+from admdp_gym.compiled import Floats, inlined, struct
 from admdp_gym.core import checks
-from admdp_gym.core.game import Move
-from admdp_gym.core.measures import Dynamic, Piecewise, Pseudo, Realised, measures
 from admdp_gym.core.naming import is_named
-from admdp_gym.core.results import Comparator
-from admdp_gym.core.rounds import RoundGame, observed_loss
-from admdp_gym.core.rules import Info
 from admdp_gym.core.scaling import Scale
-from admdp_gym.core.schedules import InTurn
-from admdp_gym.core.streams import TRANSITIONS, derive, pick, uniform
-from admdp_gym.core.user_adversary import UserLosses
+from admdp_gym.core.streams import pick
+from admdp_gym.engine.drawing import latest
+from admdp_gym.engine.rounds import RoundGame
+from admdp_gym.engine.transition import Now
 from admdp_gym.episodic import hindsight
-from admdp_gym.episodic.adversaries import ADVERSARIES, Instance, Scheduled, read_table
+from admdp_gym.episodic.adversaries import ADVERSARIES, Instance, read_table
 from admdp_gym.episodic.mdps import MDPS, make_mdp, requested
 from admdp_gym.episodic.rules import EpisodicRules
 from admdp_gym.rendering.scenes import Scene, columns_of
 from admdp_gym.rendering.viewer import METADATA
+from admdp_gym.scoring.measures import Dynamic, Piecewise, Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator
 
 _SHADED = 20
+
+
+@struct
+class Descent(NamedTuple):
+    """The transition. State s of layer h is h · S + s."""
+
+    start: int
+    kernel: Floats
+
+    @inlined
+    def step(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
+        """Pay for the state and the action, and draw the next layer's state."""
+        layer, (last_layer, width, actions, _) = now.step, self.kernel.shape
+        after = (layer + 1) * width
+        if layer < last_layer:
+            after += pick(self.kernel[layer, state - layer * width, action], now.luck)
+        return after, state * actions + action, layer == last_layer
 
 
 class EpisodicEnv(RoundGame[EpisodicRules]):
@@ -89,7 +108,6 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
     file_arguments = "kernel", "losses"
     # Action 1 is free, and action 0 costs 1 or ½.
     trivial = {"layers": 2, "states": 2, "actions": 2, "adversary": {"name": "sleeper", "at": 0}}
-    default_agent, fallback_agents = "OREPS", ("UOBREPS", "DilatedBonuses")
 
     def __init__(
         self,
@@ -121,54 +139,27 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
             checks.horizon(horizon, None if losses is None else len(losses)),
             checks.one_of("feedback", feedback, ("bandit", "full", "aggregate")),
         )
-        pure = adversary is None or is_named(adversary)
         if losses is not None:
-            self.adversary = Scheduled(InTurn(losses), has_means=False)
+            self.adversary = Adversary(InTurn(losses), has_means=False)
         elif adversary is None and model.losses is not None:
-            self.adversary = Scheduled(InTurn(model.losses[None]))
-        elif pure:
+            self.adversary = Adversary(InTurn(model.losses[None]))
+        elif adversary is None or is_named(adversary):
             spec = "fixed" if adversary is None else adversary
             self.adversary = ADVERSARIES.build(spec, Instance(rules, asked.instance))
+        elif has_method(adversary, "kernels"):
+            raise ValueError(
+                "EpisodicMDP-v0 has one fixed kernel, so the adversary's kernels would have no "
+                "effect. Remove that method and give kernel=, or use MixingMDP-v0."
+            )
         else:
-            self.adversary = UserLosses(adversary, rules.shape, "[episodes, H, S, A]")
-        super().__init__(rules, render_mode, pure=pure)
-        self.kernel, self.block_rows = model.kernel, max(1, 32_768 // math.prod(rules.shape))
-        self._trail = [0]
+            layout = "[episodes, H, S, A]"
+            self.adversary = users_adversary(Asked(adversary, "losses", rules, rules.shape, layout))
+        super().__init__(rules, render_mode)
+        self.kernel, self.block_rows = model.kernel, max(1, BLOCK // math.prod(rules.shape))
 
-    def draw(self, seed: int, start: int, stop: int) -> Floats:
-        """Those episodes' `[stop - start, H, S, A]` losses."""
-        losses: Floats = self.adversary.losses(self.rules, seed, start, stop)
-        return losses
-
-    def begin(self) -> int:
-        """Go to the start."""
-        self._trail, self._key = [0], derive(TRANSITIONS, self.game_seed)
-        return 0
-
-    def move(self, action: int, moves: Floats) -> Move:
-        """Pay, and draw the next state."""
-        (layers, width, actions), here, layer = self.rules.shape, self._trail[-1], self.steps
-        last, state = layer == layers - 1, 0
-        if not last:
-            row = self.kernel[layer, here % width, action]
-            state = _next_state(row, self._key, self.t * layers + layer)
-        self._trail.append((layer + 1) * width + state)
-        cell = here * actions + action
-        return Move(self._trail[-1], moves.item(cell), cell, last)
-
-    def info(self) -> Info:
-        """The mask; and with full feedback, the losses of a finished episode."""
-        info: Info = {"action_mask": np.ones(self.rules.actions, dtype=np.int8)}
-        if self.rules.feedback == "full":
-            ended = self.steps == self.rules.length
-            info["losses"] = self.moves.copy() if ended else np.zeros(self.rules.shape)
-        return info
-
-    def play_block(self, agent: Any, block: Floats, paid: Floats, visited: Ints) -> None:
-        """The compiled loop."""
-        rules, mask = self.rules, np.ones(self.rules.actions, dtype=np.int8)
-        feedback = rules.total_only, rules.feedback == "full"
-        _play(agent, self.kernel, self._key, self.t, feedback, mask, block, paid, visited)
+    def make_transition(self) -> Descent:
+        """The way down the layers."""
+        return Descent(0, np.ascontiguousarray(self.kernel))
 
     def best_policy(self, totals: Floats) -> Comparator:
         """The least expected loss. Its `policy` is `[H, S]`, and holds an action for each state."""
@@ -202,44 +193,13 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
         in_play = (tails == 0) | (tails >= width)
         # Layer 0 shows only the start, so the later places move up.
         shown = np.maximum(np.arange(self.rules.states) - (width - 1), 0)
+        trail = shown[[*(cell // actions for cell in self.round_cells), self.position]].tolist()
         return Scene(
             columns_of([1, *[width] * (layers - 1), 1]),
             ["start", *(f"{h}.{s}" for h in range(1, layers) for s in range(width)), "end"],
             shown[np.column_stack([tails, heads])[in_play]],
-            self._latest(_SHADED).mean(axis=0).ravel()[in_play],
+            latest(self, _SHADED).mean(axis=0).ravel()[in_play],
             f"Each action's mean loss in the last {_SHADED} episodes",
-            int(shown[self._trail[-1]]),
-            trail=shown[self._trail].tolist(),
+            trail[-1],
+            trail=trail,
         )
-
-
-@jit
-def _next_state(row: Floats, key: int, index: int) -> int:
-    return pick(row, uniform(key, index))
-
-
-@jit
-def _play(
-    agent: Any,
-    kernel: Floats,
-    key: int,
-    start: int,
-    feedback: tuple[bool, bool],
-    mask: Any,
-    block: Floats,
-    paid: Floats,
-    visited: Ints,
-) -> None:
-    (total_only, full), (_, layers, width, actions) = feedback, block.shape
-    for t in range(len(paid)):
-        state = 0
-        for layer in range(layers):
-            here, last = layer * width + state, layer == layers - 1
-            action = checks.compiled_action(agent.act(here, mask), actions)
-            loss, visited[t, layer] = block[t, layer, state, action], here * actions + action
-            paid[t] += loss
-            agent.observe(observed_loss(total_only, last, loss, paid[t]), last)
-            if not last:
-                state = _next_state(kernel[layer, state, action], key, (start + t) * layers + layer)
-        if full:
-            agent.observe_model(block[t])

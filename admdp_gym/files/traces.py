@@ -10,7 +10,6 @@ import numpy as np
 
 from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
-from admdp_gym.core.network import Network
 from admdp_gym.files.csv_files import CsvFile, cells_that, find_header, first_lines, split
 from admdp_gym.files.frames import edge_columns, is_frame
 from admdp_gym.files.numbers import node_names
@@ -39,39 +38,6 @@ class Trace(NamedTuple):
         graph = nx.empty_graph(labels, create_using=nx.DiGraph)
         graph.add_edges_from(sorted(edges, key=lambda edge: (rank[edge[0]], rank[edge[1]])))
         return graph
-
-    def columns_for(self, rules: Network) -> Floats:
-        """A copy of the table with its columns in the order of `rules.edges`."""
-        m = len(rules.edges)
-        if self.edges is None:
-            if self.table.shape[1] != m:
-                raise ValueError(
-                    f"losses has shape {self.table.shape}, but the graph has {m} directed edges. "
-                    f"Give the shape (T, {m}), with columns in the order of rules.edges."
-                )
-            return self.table.copy()
-        ends = [
-            (rules.state(u, "trace's node"), rules.state(w, "trace's node")) for u, w in self.edges
-        ]
-        column = {edge: i for i, edge in enumerate(ends)}
-        wanted = [(u, w) for u, w in rules.edges.tolist()]
-        if len(set(wanted)) < m:
-            raise ValueError(
-                "The graph has parallel edges, which a trace's names cannot tell apart. "
-                "Merge them, or give an array with columns in the order of rules.edges."
-            )
-        for e, edge in enumerate(wanted):
-            if edge not in column:
-                raise ValueError(
-                    f"The trace has no losses for the graph's edge {rules.edge_name(e)}. "
-                    "Add them, or leave the graph out and let the trace give it."
-                )
-        if spare := set(range(len(ends))) - {column[edge] for edge in wanted}:
-            raise ValueError(
-                f"The trace's edge {' -> '.join(self.edges[min(spare)])} is not in the graph. "
-                "Remove it, or leave the graph out and let the trace give it."
-            )
-        return self.table.take([column[edge] for edge in wanted], axis=1)
 
 
 def read_losses(

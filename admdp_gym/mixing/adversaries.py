@@ -5,12 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.schedules import (
+    AtRandom,
+    Bernoulli,
+    Blend,
+    Doubling,
+    InTurn,
+    Schedule,
+    flips,
+)
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue
-from admdp_gym.core.schedules import AtRandom, Bernoulli, Blend, Doubling, InTurn, Schedule
 from admdp_gym.core.streams import derive, permutation, uniforms
-from admdp_gym.mixing.models import Scheduled
+from admdp_gym.mixing.models import with_kernels
 from admdp_gym.mixing.rules import MixingRules
 
 _POOL = 8
@@ -40,68 +49,68 @@ class Instance(NamedTuple):
         draws = uniforms(derive("actions", self.number), count, self.rules.states, 1)
         return np.asarray(0.5 + gap / 2 - gap * (np.floor(draws * actions) == np.arange(actions)))
 
-    def bernoulli(self, kernels: Schedule, means: Schedule) -> Scheduled:
+    def bernoulli(self, kernels: Schedule, means: Schedule) -> Adversary:
         """These kernels, and Bernoulli losses with these means."""
-        return Scheduled(
-            kernels, Bernoulli(means, self.number, (self.rules.states, self.rules.actions))
+        return with_kernels(
+            kernels, Bernoulli(means, flips(self.number), (self.rules.states, self.rules.actions))
         )
 
 
-def fixed_gaps(on: Instance, /, gap: float = 0.5) -> Scheduled:
+def fixed_gaps(on: Instance, /, gap: float = 0.5) -> Adversary:
     """Kernels change at random. Losses are coin flips, and each state has one better action."""
     return on.bernoulli(AtRandom(on.kernels(_POOL)), InTurn(on.means(1, gap)))
 
 
-def fair_coins(on: Instance, /) -> Scheduled:
+def fair_coins(on: Instance, /) -> Adversary:
     """Kernels change at random, and every loss is a fair coin: there is nothing to learn."""
     return fixed_gaps(on, 0.0)
 
 
-def alternating(on: Instance, /) -> Scheduled:
+def alternating(on: Instance, /) -> Adversary:
     """Action 0 and the others cost 1 by turns, so that the leader is always wrong next."""
     return _by_turns(on, decoys=np.zeros(on.rules.actions))
 
 
-def alternating_decoys(on: Instance, /) -> Scheduled:
+def alternating_decoys(on: Instance, /) -> Adversary:
     """As `alternating` for actions 0 and 1. The others always cost 1, so random play loses too."""
     if on.rules.actions < 3:
         raise ValueError("alternating_decoys needs 3 actions or more. Raise actions.")
     return _by_turns(on, decoys=np.where(np.arange(on.rules.actions) > 1, 1.0, 0.0))
 
 
-def _by_turns(on: Instance, decoys: Floats) -> Scheduled:
+def _by_turns(on: Instance, decoys: Floats) -> Adversary:
     states, actions = on.rules.states, on.rules.actions
     # The kernels shuffle the states, whatever the action, after a uniform first step. Every policy
     # then has the same state distribution, and none can slip out of the race for the lead.
     shuffles = [permutation(derive("shuffle", on.number, i), states) for i in range(_POOL - 1)]
     moves = np.array([np.full((states, states), 1 / states), *np.eye(states)[shuffles]])
     first = np.broadcast_to(1.0 * (np.arange(actions) == 0), (states, actions))
-    return Scheduled(
+    return with_kernels(
         InTurn(on.mixed(moves[:, :, None].repeat(actions, axis=2)), lead=1),
         InTurn(np.maximum([0 * first, first / 2, 1 - first, first], decoys), lead=2),
     )
 
 
-def switching(on: Instance, /, gap: float = 0.5, stages: int = 4) -> Scheduled:
+def switching(on: Instance, /, gap: float = 0.5, stages: int = 4) -> Adversary:
     """The game has equal stages, each with a kernel and better actions of its own."""
     stages = checks.integer("stages", stages, 1, 10**8 // (on.rules.states**2 * on.rules.actions))
     length = math.ceil(on.rules.horizon / stages)
     return on.bernoulli(InTurn(on.kernels(stages), length), InTurn(on.means(stages, gap), length))
 
 
-def drifting(on: Instance, /, gap: float = 0.5, period: int | None = None) -> Scheduled:
+def drifting(on: Instance, /, gap: float = 0.5, period: int | None = None) -> Adversary:
     """Kernel and means glide to another pair and back, once in `period` steps (default 2T)."""
     period = 2 * on.rules.horizon if period is None else checks.integer("period", period, 1, 2**62)
     return on.bernoulli(Blend(on.kernels(2), period), Blend(on.means(2, gap), period))
 
 
-def fixed_kernel(on: Instance, /, gap: float = 0.5) -> Scheduled:
+def fixed_kernel(on: Instance, /, gap: float = 0.5) -> Adversary:
     """One kernel. Two tables of means take turns, in stretches that double."""
     even, odd = on.means(2, gap)[:, None]
     return on.bernoulli(InTurn(on.kernels(1)), Doubling(InTurn(even), InTurn(odd)))
 
 
-def two_lanes(on: Instance, /) -> Scheduled:
+def two_lanes(on: Instance, /) -> Adversary:
     """Two policies tie, and a change from one to the other costs about half the mixing time.
 
     Lane a is free, and only action a stays in it. The two lanes swap the states 1 and 2 at every
@@ -117,10 +126,10 @@ def two_lanes(on: Instance, /) -> Scheduled:
         here, onward = 1 + (lane + t) % 2, 1 + (lane + t + 1) % 2
         kernels[t, here, lane, [0, onward]], losses[t, here, lane] = (0, delta), 0
     kernels[..., 1:3] += (1 - delta) / 2
-    return Scheduled(InTurn(kernels), InTurn(losses))
+    return with_kernels(InTurn(kernels), InTurn(losses))
 
 
-def remark_3(on: Instance, /) -> Scheduled:
+def remark_3(on: Instance, /) -> Adversary:
     """Two states and actions, where a fair coin beats every deterministic policy by δT/8."""
     if (on.rules.states, on.rules.actions) != (2, 2):
         raise ValueError("remark_3 has 2 states and 2 actions. Leave both arguments out.")
@@ -128,10 +137,10 @@ def remark_3(on: Instance, /) -> Scheduled:
     kernels[0, :, :, 1] = kernels[1, :, :, 0] = losses[1] = 1
     kernels[0, 0, 0] = on.rules.contraction, 1 - on.rules.contraction
     losses[1, 0, 1] = 0
-    return Scheduled(InTurn(kernels), InTurn(losses))
+    return with_kernels(InTurn(kernels), InTurn(losses))
 
 
-ADVERSARIES: Catalogue[Scheduled] = Catalogue(
+ADVERSARIES: Catalogue[Adversary] = Catalogue(
     "adversary",
     fixed_gaps,
     fair_coins,

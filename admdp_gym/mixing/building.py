@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from admdp_gym.adversaries.schedules import InTurn
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
 from admdp_gym.core.naming import is_named
-from admdp_gym.core.schedules import InTurn
 from admdp_gym.files.paths import is_path, read_arrays
 from admdp_gym.mixing import models
 from admdp_gym.mixing.adversaries import ADVERSARIES, HOME_SIZES, Instance
@@ -51,7 +51,7 @@ def from_adversary(
     delta = checks.number("contraction", delta if contraction is None else contraction)
     rules = layout.rules(states, actions, delta)
     if not is_named(adversary):
-        return rules, models.UserAdversary(adversary, rules)
+        return rules, models.from_user(adversary, rules)
     return rules, ADVERSARIES.build(adversary, Instance(rules, instance))
 
 
@@ -78,7 +78,7 @@ def from_tables(kernels: Any, losses: Any, layout: Layout) -> tuple[MixingRules,
     if delta > 1 - 1e-12:
         delta = 1.0
         models.warn_unmixed(where, delta, "below 1")
-    return layout.rules(states, actions, delta, steps), models.Scheduled(
+    return layout.rules(states, actions, delta, steps), models.with_kernels(
         InTurn(kernels), InTurn(losses), has_means=False
     )
 

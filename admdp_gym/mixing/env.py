@@ -1,27 +1,40 @@
 """`MixingMDP-v0`: section 3 of Abbasi-Yadkori, Bartlett, Kanade, Seldin and Szepesvári (2013)."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_gym.compiled import Floats, Ints, jit
+from admdp_gym.adversaries.blocks import BLOCK
+from admdp_gym.compiled import Floats, inlined, struct
 from admdp_gym.core import checks
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.game import Game
-from admdp_gym.core.measures import Pseudo, Realised, measures
-from admdp_gym.core.naming import is_named
-from admdp_gym.core.results import Comparator
-from admdp_gym.core.rules import Info
-from admdp_gym.core.streams import TRANSITIONS, derive
+from admdp_gym.core.streams import pick
+from admdp_gym.engine.drawing import latest, table_of
+from admdp_gym.engine.game import Game
+from admdp_gym.engine.transition import Now
 from admdp_gym.mixing import hindsight
 from admdp_gym.mixing.adversaries import ADVERSARIES
 from admdp_gym.mixing.building import Layout, from_adversary, from_tables
-from admdp_gym.mixing.models import Models, block_rows
 from admdp_gym.mixing.policies import POLICIES
-from admdp_gym.mixing.rules import MixingRules, next_state
+from admdp_gym.mixing.rules import MixingRules
 from admdp_gym.rendering.scenes import Scene, ring
 from admdp_gym.rendering.viewer import METADATA
+from admdp_gym.scoring.measures import Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
+
+
+@struct
+class Jump(NamedTuple):
+    """The transition."""
+
+    start: int
+    actions: int
+
+    @inlined
+    def step(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
+        """Pay for the state and the action, and move by this step's kernel."""
+        return pick(now.dynamics[state, action], now.luck), state * self.actions + action, False
 
 
 class MixingEnv(Game[MixingRules]):
@@ -78,7 +91,6 @@ class MixingEnv(Game[MixingRules]):
     catalogues = {"adversary": ADVERSARIES, "policies": POLICIES}
     file_arguments = "kernels", "losses"
     trivial = {"states": 2, "actions": 2, "adversary": {"name": "fixed_gaps", "gap": 1}}
-    default_agent = "OMDP"
 
     def __init__(
         self,
@@ -103,53 +115,12 @@ class MixingEnv(Game[MixingRules]):
         else:
             checks.exclusive("tables", adversary=adversary, contraction=contraction)
             rules, self.adversary = from_tables(kernels, losses, layout)
-        super().__init__(rules, render_mode, pure=adversary is None or is_named(adversary))
-        self.block_rows, self._mask = block_rows(rules), np.ones(rules.actions, dtype=np.int8)
-        self._state, self._key = rules.start, 0
+        super().__init__(rules, render_mode)
+        self.block_rows = max(1, 2 * BLOCK // (rules.states**2 * rules.actions))
 
-    def draw(self, seed: int, start: int, stop: int) -> Models:
-        """Those steps' kernels and losses."""
-        asked = self.rules, seed, start, stop
-        return Models(self.adversary.kernels(*asked), self.adversary.losses(*asked))
-
-    def draw_means(self, seed: int, start: int, stop: int) -> Models:
-        """The same kernels, with the losses' means."""
-        means = super().draw_means(seed, start, stop)
-        return Models(self.adversary.kernels(self.rules, seed, start, stop), means)
-
-    def begin(self) -> int:
-        """Go to the start."""
-        self._state, self._key = self.rules.start, derive(TRANSITIONS, self.game_seed)
-        return self._state
-
-    def info(self) -> Info:
-        """The first `info`, in which nothing is revealed yet."""
-        return super().info() | self.rules.hidden()
-
-    def step(self, action: Any) -> tuple[int, float, bool, bool, Info]:
-        """Suffer the loss of the action, and move by this step's kernel."""
-        t, rules = self.t, self.rules
-        if t >= self._stop:
-            self._load(self.block_rows)
-        if type(action) is not int or not 0 <= action < rules.actions:
-            action = checks.action(action, rules.actions)
-        (kernels, losses), row, state = self._block, t - self._loaded, self._state
-        loss = losses.item(row, state, action)
-        self._paid.append(loss)
-        self._visited.append(state * rules.actions + action)
-        self._state = next_state(kernels, row, state, action, self._key, t)
-        self.t = t + 1
-        info: Info = {"action_mask": self._mask.copy()}
-        if rules.reveal:
-            info["kernel"], info["losses"] = kernels[row].copy(), losses[row].copy()
-        if self._live:
-            self.render()
-        return self._state, 0.0 - loss, False, t + 1 == rules.horizon, info
-
-    def play_block(self, agent: Any, block: Models, paid: Floats, visited: Ints) -> None:
-        """The compiled loop."""
-        position = self._state, self._key, self.t
-        self._state = _walk(agent, block, self.rules.reveal, self._mask, *position, paid, visited)
+    def make_transition(self) -> Jump:
+        """The move by the adversary's kernel."""
+        return Jump(self.rules.start, self.rules.actions)
 
     def best_policies(
         self, timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
@@ -168,36 +139,14 @@ class MixingEnv(Game[MixingRules]):
 
     def kernel_table(self, start: int = 0, stop: int | None = None) -> Floats:
         """The current game's `[stop - start, S, A, S]` kernels, for analysis."""
-        kernels: Floats = self._table(start, stop).kernels
+        kernels: Floats = table_of(self, start, stop).kernels
         return kernels
 
     def scene(self) -> Scene:
         """The states on a ring, with an arrow for each action."""
-        states, ((kernel,), (losses,)) = self.rules.states, self._latest()
+        states, ((kernel,), (losses,)) = self.rules.states, latest(self)
         sources = np.arange(states).repeat(self.rules.actions)
         edges = np.column_stack([sources, kernel.argmax(axis=2).ravel()])
         labels = [str(x) for x in range(states)]
         legend = "Each action's loss, toward its likeliest next state"
-        return Scene(ring(states), labels, edges, losses.ravel(), legend, self._state)
-
-
-@jit
-def _walk(
-    agent: Any,
-    block: Models,
-    reveal: bool,
-    mask: Any,
-    state: int,
-    key: int,
-    t: int,
-    paid: Floats,
-    visited: Ints,
-) -> int:
-    for row in range(len(paid)):
-        action = checks.compiled_action(agent.act(state, mask), len(mask))
-        paid[row], visited[row, 0] = block.losses[row, state, action], state * len(mask) + action
-        state = next_state(block.kernels, row, state, action, key, t + row)
-        agent.observe(paid[row], False)
-        if reveal:
-            agent.observe_model(block.kernels[row], block.losses[row])
-    return state
+        return Scene(ring(states), labels, edges, losses.ravel(), legend, self.position)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from admdp_gym.compiled import Floats, jit
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.results import Comparator
 from admdp_gym.mixing.rules import MixingRules
 from admdp_gym.mixing.tracking import Exact, exact
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
 
 _BLOCK_WORK = 10**9
 

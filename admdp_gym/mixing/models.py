@@ -3,13 +3,11 @@
 import warnings
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.schedules import Schedule
+from admdp_gym.adversaries.users import Asked, users_adversary
 from admdp_gym.compiled import Floats, jit
 from admdp_gym.core import checks
-from admdp_gym.core.sampling import Stretch
-from admdp_gym.core.schedules import Schedule
-from admdp_gym.core.user_adversary import UserLosses, UserMethod
 from admdp_gym.mixing.rules import MixingRules
 
 MAX_KERNEL_CELLS = 10**7
@@ -42,11 +40,6 @@ class Models(NamedTuple):
 
     kernels: Floats
     losses: Floats
-
-
-def block_rows(rules: MixingRules) -> int:
-    """The steps in a block that fits the cache."""
-    return max(1, 65_536 // (rules.states**2 * rules.actions))
 
 
 def checked_kernels(kernels: Floats, start: int) -> Floats:
@@ -98,37 +91,23 @@ def warn_unmixed(step: int, found: float, allowed: str) -> None:
     )
 
 
-class Scheduled:
-    """Kernels and losses that each follow a schedule. A user's tables have no `means`."""
-
-    def __init__(self, kernels: Schedule, losses: Schedule, has_means: bool = True) -> None:
-        self.kernel_schedule, self.loss_schedule = kernels, losses
-        self.means = self._means if has_means else None
-
-    def kernels(self, rules: MixingRules, seed: int, start: int, stop: int) -> Floats:
-        """Those steps' kernels."""
-        return np.asarray(self.kernel_schedule(Stretch(seed, start, stop)))
-
-    def losses(self, rules: MixingRules, seed: int, start: int, stop: int) -> Floats:
-        """Those steps' losses."""
-        return np.asarray(self.loss_schedule(Stretch(seed, start, stop)))
-
-    def _means(self, rules: MixingRules, seed: int, start: int, stop: int) -> Floats:
-        return np.asarray(self.loss_schedule.means(Stretch(seed, start, stop)))
+def with_kernels(kernels: Schedule, losses: Schedule, has_means: bool = True) -> Adversary:
+    """The adversary of these kernels and losses."""
+    return Adversary(losses, (), kernels, Models, has_means)
 
 
-class UserAdversary(UserLosses):
-    """A user's adversary, with every block checked."""
+def from_user(user: Any, rules: MixingRules) -> Adversary:
+    """The adversary of a user's object."""
+    shape = rules.states, rules.actions
+    kernels = _AskedKernels(user, "kernels", rules, (*shape, rules.states), "[steps, S, A, S]")
+    return users_adversary(Asked(user, "losses", rules, shape, "[steps, S, A]"), kernels, Models)
 
-    def __init__(self, adversary: Any, rules: MixingRules) -> None:
-        shape = rules.states, rules.actions
-        self._kernels = UserMethod(adversary, "kernels", (*shape, rules.states), "[steps, S, A, S]")
-        super().__init__(adversary, shape, "[steps, S, A]")
-        self._mixes = True
 
-    def kernels(self, rules: MixingRules, seed: int, start: int, stop: int) -> Floats:
-        """Those steps' kernels."""
-        block = checked_kernels(self._kernels(rules, seed, start, stop), start)
+class _AskedKernels(Asked):
+    _mixes = True
+
+    def accepted(self, answer: Floats, start: int) -> Floats:
+        block, rules = checked_kernels(answer, start), self.rules
         if self._mixes:
             found, where = contraction(block)
             self._mixes = found <= min(rules.contraction + checks.ROUNDING, 1 - 1e-12)

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from admdp_gym.compiled import Floats, inlined
+from admdp_gym.compiled import Floats
 from admdp_gym.core.rules import Revealed, Rules
-from admdp_gym.core.streams import pick, uniform
 
 
 def mixing_time(contraction: float) -> float:
@@ -75,9 +74,3 @@ class MixingRules(BaseMixingRules):
     def cell_name(self, cell: int) -> str:
         """A state and an action, in words."""
         return "state {}, action {}".format(*divmod(cell, self.actions))
-
-
-@inlined
-def next_state(kernels: Floats, row: int, state: int, action: int, key: int, t: int) -> int:
-    """Draw step t's transition from `kernels[row]`."""
-    return pick(kernels[row, state, action], uniform(key, t))

@@ -1,13 +1,12 @@
 """What a spectator sees of any game: places, edges shaded by loss, and the player."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from admdp_gym.compiled import Floats, Ints
-from admdp_gym.core.network import coordinates
 
 _BARS = "▁▂▃▄▅▆▇█"
 _LISTED = 12
@@ -80,29 +79,10 @@ def spread(count: int, edges: Ints) -> Floats:
         return ring(count)
     graph = nx.empty_graph(count)
     graph.add_edges_from(edges.tolist())
-    return _fitted(np.array(list(nx.spring_layout(graph, seed=0).values())))
+    return fitted(np.array(list(nx.spring_layout(graph, seed=0).values())))
 
 
-def map_places(graph: Any) -> Floats | None:
-    """The nodes' own coordinates, if most have them, as in OSMnx's files or the Topology Zoo's.
-
-    A node that has none goes among its neighbours, a little aside so that it hides none of them.
-    """
-    for keys in ("x", "y"), ("Longitude", "Latitude"):
-        places = coordinates(graph, *keys)
-        known = ~np.isnan(places[:, 0])
-        if known.mean() > 0.5:
-            if "Latitude" in keys:  # a degree of longitude shrinks toward the poles
-                places[:, 0] *= max(0.1, np.cos(np.radians(places[known, 1].mean())))
-            nodes, state = list(graph), {node: i for i, node in enumerate(graph)}
-            aside = 0.05 * np.ptp(places[known], axis=0).max() * ring(int((~known).sum()))
-            for lost, offset in zip(np.flatnonzero(~known), aside, strict=True):
-                near = [state[w] for w in nx.all_neighbors(graph, nodes[lost]) if known[state[w]]]
-                places[lost] = places[near or known].mean(axis=0) + offset
-            return _fitted(places)
-    return None
-
-
-def _fitted(places: Floats) -> Floats:
+def fitted(places: Floats) -> Floats:
+    """The same places, moved and scaled into the square from -1 to 1."""
     centred = places - (places.min(axis=0) + places.max(axis=0)) / 2
     return np.asarray(centred / (abs(centred).max() or 1))

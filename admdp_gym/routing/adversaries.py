@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from admdp_gym.admdp.adversaries.any_graph import Instance, congestion, drifting, uniform
-from admdp_gym.admdp.adversaries.bernoulli import BernoulliLosses
-from admdp_gym.admdp.adversaries.losses import Adversary, Noiseless
+from admdp_gym.adversaries.adversary import Adversary
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue
 from admdp_gym.core.streams import derive, uniforms
+from admdp_gym.networks.adversaries import Instance, congestion, drifting, uniform
+from admdp_gym.networks.coins import coin_flips
+from admdp_gym.networks.losses import noiseless
 
 Route = tuple[int, ...]
 
@@ -54,28 +55,28 @@ def _two_routes(on: Instance, discount: float) -> tuple[Route, Route]:
 def planted(on: Instance, /, gap: float = 0.3) -> Adversary:
     """Bernoulli losses of mean ½, and ½ - `gap` on a detour, which is then the best route."""
     low = 0.5 - checks.number("gap", gap, 0, 0.5)
-    return BernoulliLosses([0], np.array([on.row(0.5, (_routes(on, 2 * low)[1], low))]))
+    return coin_flips([0], np.array([on.row(0.5, (_routes(on, 2 * low)[1], low))]))
 
 
 def switching(on: Instance, /, gap: float = 0.3, at: float = 1 / 3) -> Adversary:
     """As `planted`, but for the share `at` of the game a shortest route is the good one."""
     low = 0.5 - checks.number("gap", gap, 0, 0.5)
     means = [on.row(0.5, (route, low)) for route in _two_routes(on, 2 * low)]
-    return BernoulliLosses([0, on.step(at)], np.array(means))
+    return coin_flips([0, on.step(at)], np.array(means))
 
 
 def sleeper(on: Instance, /, at: float = 0.2) -> Adversary:
     """No noise. A shortest route's links cost ½, others 1; after the share `at` a detour's 0."""
     shortest, detour = _two_routes(on, 0.0)
     stages = [on.row(1.0, (shortest, 0.5))], [on.row(1.0, (shortest, 0.5), (detour, 0.0))]
-    return Noiseless([0, on.step(at)], np.array(stages))
+    return noiseless([0, on.step(at)], np.array(stages))
 
 
 def deep_sleeper(on: Instance, /, at: float = 0.05) -> Adversary:
     """Means of 1, and 0.8 on a shortest route, which improves to 0.4 just as a detour gets 0."""
     shortest, detour = _two_routes(on, 0.0)
     means = on.row(1.0, (shortest, 0.8)), on.row(1.0, (shortest, 0.4), (detour, 0.0))
-    return BernoulliLosses([0, on.step(at)], np.array(means))
+    return coin_flips([0, on.step(at)], np.array(means))
 
 
 ADVERSARIES: Catalogue[Adversary] = Catalogue(

@@ -2,30 +2,59 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from admdp_gym.admdp.adversaries.any_graph import Instance
-from admdp_gym.admdp.adversaries.losses import BLOCK
-from admdp_gym.admdp.building import Reading, build
-from admdp_gym.admdp.graphs import GRAPHS
-from admdp_gym.compiled import Bools, Floats, Ints, jit
-from admdp_gym.core import checks
-from admdp_gym.core.game import Move
-from admdp_gym.core.measures import Dynamic, Piecewise, Pseudo, Realised, measures
-from admdp_gym.core.naming import is_named
-from admdp_gym.core.results import Comparator
-from admdp_gym.core.rounds import RoundGame, observed_loss
-from admdp_gym.core.rules import Info
+from admdp_gym.adversaries.blocks import BLOCK
+from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
 from admdp_gym.core.scaling import Scale
-from admdp_gym.core.scorecard import NOWHERE
-from admdp_gym.rendering.scenes import Scene, map_places, spread
+from admdp_gym.engine.drawing import latest
+from admdp_gym.engine.rounds import RoundGame
+from admdp_gym.engine.transition import Now
+from admdp_gym.networks.adversaries import Instance
+from admdp_gym.networks.building import Reading, build
+from admdp_gym.networks.graphs import GRAPHS
+from admdp_gym.networks.maps import map_places
+from admdp_gym.networks.rules import edge_of
+from admdp_gym.rendering.scenes import Scene, spread
 from admdp_gym.rendering.viewer import METADATA
 from admdp_gym.routing.adversaries import ADVERSARIES
 from admdp_gym.routing.rules import Roads, RoutingRules, make_rules
+from admdp_gym.scoring.measures import Dynamic, Piecewise, Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator
 
 _SHADED = 20
+
+
+@struct
+class Hop(NamedTuple):
+    """The transition. Its arrays are those of `Roads`."""
+
+    start: int
+    target: int
+    max_hops: int
+    first: Ints
+    head: Ints
+    needs: Ints
+
+    @inlined
+    def step(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
+        """Take the action's link if the target stays within reach, or else the lowest such link."""
+        edge, hops_left = edge_of(self.first, state, action), self.max_hops - now.step
+        if self.needs[edge] > hops_left:
+            edge = self.first[state]
+            while self.needs[edge] > hops_left:
+                edge += 1
+        return self.head[edge], edge, self.head[edge] == self.target
+
+    @inlined
+    def restrict(self, state: int, now: Now, mask: Any) -> None:
+        """Keep the usable actions. At the target, where libraries expect one, that is action 0."""
+        first, hops_left = self.first[state], self.max_hops - now.step
+        degree = 0 if state == self.target else self.first[state + 1] - first
+        for action in range(len(mask)):
+            mask[action] = action < degree and self.needs[first + action] <= hops_left
+        if state == self.target:
+            mask[0] = 1
 
 
 class RoutingEnv(RoundGame[RoutingRules]):
@@ -92,7 +121,6 @@ class RoutingEnv(RoundGame[RoutingRules]):
         "losses": [[1, 0, 1, 1, 1, 0, 1, 1, 1]],
         "hold": 10**9,
     }
-    default_agent, fallback_agents = "AdaptiveRouter", ("CombUCB1", "LinearThompson")
 
     def __init__(
         self,
@@ -125,47 +153,14 @@ class RoutingEnv(RoundGame[RoutingRules]):
             ),
             lambda spec, *on: ADVERSARIES.build(spec, Instance(*on)),
         )
-        super().__init__(rules, render_mode, pure=adversary is None or is_named(adversary))
-        self.block_rows = max(1, BLOCK // 2 // max(len(rules.edges), rules.max_hops))
-        self.roads, self._trail = rules.roads(), [rules.source]
-        self._places = map_places(graph) if render_mode else None
+        super().__init__(rules, render_mode)
+        self.block_rows = max(1, BLOCK // max(len(rules.edges), rules.max_hops))
+        self.roads, self._places = rules.roads(), map_places(graph) if render_mode else None
 
-    def draw(self, seed: int, start: int, stop: int) -> Floats:
-        """Those rounds' `[stop - start, m]` losses."""
-        losses: Floats = self.adversary.losses(self.rules, seed, start, stop)
-        return losses
-
-    def begin(self) -> int:
-        """Go to the source."""
-        self._trail = [self.rules.source]
-        return self.rules.source
-
-    def move(self, action: int, moves: Floats) -> Move:
-        """Take the action's link, or else the lowest usable one."""
-        edge = self.roads.taken(self._trail[-1], action, self.rules.max_hops - self.steps)
-        self._trail.append(node := self.roads.head.item(edge))
-        return Move(node, moves.item(edge), edge, node == self.rules.target)
-
-    def info(self) -> Info:
-        """The mask and the hops left; and with full feedback, the losses of a finished round."""
-        node, left = self._trail[-1], self.rules.max_hops - self.steps
-        self.roads.fill_mask(node, left, mask := np.empty(self.rules.actions, dtype=np.int8))
-        info: Info = {"action_mask": mask, "hops_left": np.int64(left)}
-        if self.rules.feedback == "full":
-            arrived = node == self.rules.target
-            info["losses"] = self.moves.copy() if arrived else np.zeros(len(self.rules.edges))
-        return info
-
-    def action_masks(self) -> Bools:
-        """Which actions are the node's own links, and keep the target within reach."""
-        return np.asarray(self.info()["action_mask"], dtype=np.bool_)
-
-    def play_block(self, agent: Any, block: Floats, paid: Floats, visited: Ints) -> None:
-        """The compiled loop."""
-        rules, mask = self.rules, np.zeros(self.rules.actions, dtype=np.int8)
-        visited.fill(NOWHERE)
-        full = rules.feedback == "full"
-        _route(agent, self.roads, rules.total_only, full, mask, block, paid, visited)
+    def make_transition(self) -> Hop:
+        """The packet's hop."""
+        roads = self.roads
+        return Hop(roads.source, roads.target, roads.max_hops, roads.first, roads.head, roads.needs)
 
     def best_policy(self, totals: Floats) -> Comparator:
         """The cheapest route. Its `policy` lists the route's edges."""
@@ -194,37 +189,12 @@ class RoutingEnv(RoundGame[RoutingRules]):
             self._places,
             rules.labels,
             rules.edges,
-            self._latest(_SHADED).mean(axis=0),
+            latest(self, _SHADED).mean(axis=0),
             f"Each link's mean loss in the last {_SHADED} rounds",
-            self._trail[-1],
+            self.position,
             goal=rules.target,
-            trail=self._trail,
+            trail=[*rules.edges[self.round_cells, 0].tolist(), self.position],
         )
-
-
-@jit
-def _route(
-    agent: Any,
-    roads: Roads,
-    total_only: bool,
-    full: bool,
-    mask: Any,
-    block: Floats,
-    paid: Floats,
-    visited: Ints,
-) -> None:
-    for t in range(len(paid)):
-        node, hops = roads.source, 0
-        while node != roads.target:
-            roads.fill_mask(node, roads.max_hops - hops, mask)
-            action = checks.compiled_action(agent.act(node, mask), len(mask))
-            edge = visited[t, hops] = roads.taken(node, action, roads.max_hops - hops)
-            paid[t] += block[t, edge]
-            node, hops = roads.head[edge], hops + 1
-            last = node == roads.target
-            agent.observe(observed_loss(total_only, last, block[t, edge], paid[t]), last)
-        if full:
-            agent.observe_model(block[t])
 
 
 @jit

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
+from admdp_gym.compiled import Floats, Ints, jit, struct
 from admdp_gym.core import checks
-from admdp_gym.core.network import Network, directed, edge_of, make_network
 from admdp_gym.core.rules import Revealed
+from admdp_gym.networks.rules import Network, directed, make_network
 
 FAR = 10**9
 """The hops between two nodes that no walk joins."""
@@ -39,28 +39,6 @@ class Roads(NamedTuple):
     source: int
     target: int
     max_hops: int
-
-    @inlined
-    def taken(self, node: int, action: int, hops_left: int) -> int:
-        """The action's edge if the target stays within reach, and else the lowest that is so."""
-        edge = edge_of(self.first, node, action)
-        if self.needs[edge] > hops_left:
-            edge = self.first[node]
-            while self.needs[edge] > hops_left:
-                edge += 1
-        return edge
-
-    @inlined
-    def fill_mask(self, node: int, hops_left: int, mask: Any) -> None:
-        """Mark the usable actions. At the target, where libraries expect one, that is action 0."""
-        first, degree = self.first[node], self.first[node + 1] - self.first[node]
-        for action in range(len(mask)):
-            mask[action] = 0
-        if node == self.target:
-            mask[0] = 1
-        else:
-            for action in range(degree):
-                mask[action] = self.needs[first + action] <= hops_left
 
     @jit
     def least(self, weights: Floats, costs: Floats) -> int:
@@ -128,7 +106,7 @@ class RoutingRules(Network):
     horizon: int
     feedback: str
 
-    episodic = True
+    episodic, countdown = True, "hops_left"
 
     def __repr__(self) -> str:
         return f"Routing Rules({self.summary()})"

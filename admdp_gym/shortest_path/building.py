@@ -8,7 +8,7 @@ from admdp_gym.core.scaling import Scale, scaled
 from admdp_gym.shortest_path.adversaries import ADVERSARIES, Instance, parity
 from admdp_gym.shortest_path.dags import EdgeList, lay_out, tabulate
 from admdp_gym.shortest_path.parity import parity_layers
-from admdp_gym.shortest_path.rounds import UserAdversary
+from admdp_gym.shortest_path.rounds import from_user
 from admdp_gym.shortest_path.rules import ShortestPathRules, even_layers, make_rules
 
 
@@ -27,7 +27,7 @@ def from_adversary(
     rules = make_rules(labels, checks.horizon(horizon), *view)
     if is_named(adversary):
         return rules, ADVERSARIES.build(adversary, Instance(rules, instance))
-    return rules, UserAdversary(adversary, rules)
+    return rules, from_user(adversary, rules)
 
 
 def from_edges(

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.schedules import InTurn
 from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
-from admdp_gym.core.schedules import InTurn
 from admdp_gym.files.frames import is_frame
 from admdp_gym.files.node_link import from_node_link
 from admdp_gym.files.numbers import node_names
@@ -17,7 +18,7 @@ from admdp_gym.files.opening import open_table
 from admdp_gym.files.paths import is_path
 from admdp_gym.files.tables import column_names, plain, sort_labels
 from admdp_gym.files.times import first_repeat, number_steps
-from admdp_gym.shortest_path.rounds import Scheduled, usable
+from admdp_gym.shortest_path.rounds import usable, with_graphs
 from admdp_gym.shortest_path.rules import ShortestPathRules, require_size
 
 MAX_TABLE_CELLS = 5 * 10**8
@@ -153,7 +154,7 @@ def _require_dag(union: Any, labels: list[Any]) -> None:
             )
 
 
-def tabulate(rules: ShortestPathRules, edges: EdgeList) -> Scheduled:
+def tabulate(rules: ShortestPathRules, edges: EdgeList) -> Adversary:
     """The rounds as arrays. A long edge has its loss on its first piece."""
     shape = edges.rounds, rules.states, rules.actions
     if np.prod(shape, dtype=float) > MAX_TABLE_CELLS:
@@ -178,4 +179,4 @@ def tabulate(rules: ShortestPathRules, edges: EdgeList) -> Scheduled:
     for via, x in vias.items():
         present[:, x, toward(x, via.target)] = 1
     graphs = usable(rules, present, 0)
-    return Scheduled(InTurn(graphs), InTurn(losses))
+    return with_graphs(InTurn(graphs), InTurn(losses))

@@ -6,26 +6,55 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_gym.compiled import Bools, Floats, Ints, interpreted, jit
+from admdp_gym.adversaries.blocks import rows_of
+from admdp_gym.compiled import Ints, inlined, struct
 from admdp_gym.core import checks
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.game import Game
-from admdp_gym.core.measures import Dynamic, Piecewise, Pseudo, Realised, measures
-from admdp_gym.core.naming import is_named
-from admdp_gym.core.results import Comparator, Result
-from admdp_gym.core.rounds import RoundGame, observed_loss
-from admdp_gym.core.rules import Info
 from admdp_gym.core.scaling import Scale
+from admdp_gym.engine.drawing import latest, overrides, table_of
+from admdp_gym.engine.game import Game
+from admdp_gym.engine.rounds import RoundGame
+from admdp_gym.engine.transition import Now
 from admdp_gym.rendering.scenes import Scene, columns_of
 from admdp_gym.rendering.viewer import METADATA
+from admdp_gym.scoring.measures import Dynamic, Piecewise, Pseudo, Realised, measures
+from admdp_gym.scoring.results import Comparator, Result
+from admdp_gym.scoring.scores import best_so_far
+from admdp_gym.scoring.timeline import Timeline
 from admdp_gym.shortest_path import dags, hindsight
 from admdp_gym.shortest_path.adversaries import ADVERSARIES
 from admdp_gym.shortest_path.building import from_adversary, from_edges
 from admdp_gym.shortest_path.hidden_parity import Parity
 from admdp_gym.shortest_path.rounds import Block, block_rows
-from admdp_gym.shortest_path.rules import Graph, Layers, ShortestPathRules, info_at, taken
+from admdp_gym.shortest_path.rules import Graph, ShortestPathRules, taken
 
-_taken = interpreted(taken)
+
+@struct
+class Climb(NamedTuple):
+    """The transition, whose dynamics are a round's usable edges. Its arrays are those of `Layers`.
+
+    Attributes:
+        shown: Whether the player sees those edges beforehand.
+    """
+
+    start: int
+    shown: bool
+    above: Ints
+    width: Ints
+
+    @inlined
+    def step(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
+        """Head for entry `action` of the next layer, or else take the lowest usable edge."""
+        action = taken(now.dynamics, state, action)
+        after = self.above[state] + action
+        return after, state * now.dynamics.shape[1] + action, self.width[after] == 0
+
+    @inlined
+    def restrict(self, state: int, now: Now, mask: Any) -> None:
+        """Keep the usable edges, or while hidden all that could be; at the finish, action 0."""
+        width = self.width[state]
+        for action in range(len(mask)):
+            visible = self.shown and width > 0
+            mask[action] = now.dynamics[state, action] if visible else action < max(width, 1)
 
 
 @dataclass(frozen=True)
@@ -34,6 +63,7 @@ class BestPaths(Pseudo):
 
     def require(self, game: Game[Any]) -> None:
         """No game is too large for it."""
+        game.draw_means(0, 0, 1)
 
     def comparators(
         self, game: Game[Any], timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
@@ -102,7 +132,6 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
         "instance": 1,
         "adversary": {"name": "stochastic", "graphs": "one"},
     }
-    default_agent = "MDPE"
 
     def __init__(
         self,
@@ -132,64 +161,14 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
             checks.exclusive("graphs", adversary=adversary, **size)
             edges = dags.read_rounds(graphs, columns, decimal, encoding)
             rules, self.adversary = from_edges(edges, scale, horizon, view)
-        super().__init__(rules, render_mode, pure=adversary is None or is_named(adversary))
-        self.recording = self.recording._replace(expected=True)  # for `pseudo_result`
+        super().__init__(rules, render_mode)
         self.block_rows, self.layers = block_rows(rules), rules.layer_arrays()
-        self._above, self._finish = self.layers.above.tolist(), rules.states - 1
-        self._actions, self._node = rules.actions, self._finish
-        self._shown = rules.shown(rules.possible, np.zeros(rules.possible.shape), True)
+        if overrides(self, "draw_means") or not overrides(self, "draw"):  # for `pseudo_result`
+            self.recordings[0] = self.recordings[0]._replace(expected=True)
 
-    def draw(self, seed: int, start: int, stop: int) -> Block:
-        """Those rounds' usable edges, losses and means."""
-        block: Block = self.adversary.block(self.rules, seed, start, stop)
-        return block
-
-    def draw_means(self, seed: int, start: int, stop: int) -> Block:
-        """The same with the means as losses. Losses that have no means stand for their own."""
-        return self._means_for(self.draw(seed, start, stop), start, stop)
-
-    def begin(self) -> int:
-        """Go to the start of a round."""
-        self._node, self._shown = 0, self.rules.shown(self.moves.graphs, self.moves.losses, False)
-        return 0
-
-    def step(self, action: Any) -> tuple[int, float, bool, bool, Info]:
-        """Head for entry `action` of the next layer, or else take the lowest usable edge."""
-        if not self.under_way:
-            self._require_round()
-        if type(action) is not int or not 0 <= action < self._actions:
-            action = checks.action(action, self._actions)
-        (graph, losses, _), here = self.moves, self._node
-        action = _taken(graph, here, action)
-        self._node = node = self._above[here] + action
-        if last := node == self._finish:
-            self._shown = self.rules.shown(graph, losses, True)
-        reward = self._pay(losses.item(here, action), here * self._actions + action, last)
-        if self._live:
-            self.render()
-        return node, reward, last, False, info_at(self._shown, node)
-
-    def info(self) -> Info:
-        """The mask, and as much of the graph and the losses as is revealed."""
-        return info_at(self._shown, self._node)
-
-    def action_masks(self) -> Bools:
-        """The usable edges; while the graph is hidden, all that could be."""
-        return np.asarray(self._shown[0][self._node], dtype=np.bool_)
-
-    def play_block(self, agent: Any, block: Block, paid: Floats, visited: Ints) -> None:
-        """The compiled loop."""
-        rules, blank = self.rules, np.zeros(self.rules.possible.shape)
-        visibility = Visibility(
-            rules.reveal_graph == "before",
-            rules.feedback == "full",
-            rules.total_only,
-            rules.possible.copy(),
-            blank.astype(np.int8),
-            blank,
-        )
-        _walk(agent, self.layers, block, visibility, paid, visited)
-        self._node = self._finish
+    def make_transition(self) -> Climb:
+        """The way up the layers."""
+        return Climb(0, self.rules.reveal_graph == "before", self.layers.above, self.layers.width)
 
     def best_policies(
         self, timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
@@ -213,12 +192,12 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
 
     def graph_table(self, start: int = 0, stop: int | None = None) -> Graph:
         """The current game's `[stop - start, nodes, actions]` usable edges, for analysis."""
-        graphs: Graph = self._table(start, stop).graphs
+        graphs: Graph = table_of(self, start, stop).graphs
         return graphs
 
     def best_paths(self, t: int | None = None) -> Comparator:
         """Theorem 4's benchmark: the expected loss of each round's best path."""
-        return self.comparator(BestPaths(), t)
+        return best_so_far(self, BestPaths(), t)
 
     def pseudo_result(self) -> Result:
         """Theorem 4's regret: the expected losses of the paths played, against `best_paths`."""
@@ -228,7 +207,8 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
         """The best parity, which a fixed policy can beat, as policies compute more functions."""
         if not isinstance(self.adversary, Parity):
             raise ValueError("Only a game with adversary='parity' has a best parity.")
-        return self.adversary.best(self.rules, self.game_seed, self._prefix(t))
+        t = self.t if t is None else checks.integer("t", t, 0, self.rules.horizon)
+        return self.adversary.best(self.rules, self.game_seed, t)
 
     def require_scorable(self) -> None:
         """Refuse now a game that the comparator would refuse after it has been played."""
@@ -236,7 +216,7 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
 
     def scene(self) -> Scene:
         """The round's graph, layer by layer."""
-        graph, losses, _ = self._shown_round()
+        graph, losses = self.moves if self.under_way else rows_of(latest(self), 0)
         nodes, actions = np.nonzero(graph)
         edges = np.column_stack([nodes, self.layers.above[nodes] + actions])
         labels = [str(node) for node in self.rules.nodes]
@@ -244,38 +224,4 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
             columns_of(list(map(len, self.rules.layers))),
             "Each edge's loss in this round",
         )
-        return Scene(places, labels, edges, losses[nodes, actions], legend, self._node)
-
-    def _means_for(self, block: Block, start: int, stop: int) -> Block:
-        return block._replace(losses=block.means)
-
-
-class Visibility(NamedTuple):
-    """What the compiled loop shows an agent, and the blanks that stand for what is hidden."""
-
-    before: bool
-    full: bool
-    total_only: bool
-    possible: Graph
-    no_graph: Graph
-    no_losses: Floats
-
-
-@jit
-def _walk(
-    agent: Any, layers: Layers, block: Block, shown: Visibility, paid: Floats, visited: Ints
-) -> None:
-    actions = block.graphs.shape[2]
-    for t in range(len(paid)):
-        graph, losses, node = block.graphs[t], block.losses[t], 0
-        masks = graph if shown.before else shown.possible
-        agent.observe_graph(graph if shown.before else shown.no_graph)
-        for step in range(visited.shape[1]):
-            action = checks.compiled_action(agent.act(node, masks[node]), actions)
-            action = taken(graph, node, action)
-            loss, visited[t, step] = losses[node, action], node * actions + action
-            paid[t] += loss
-            node = layers.above[node] + action
-            last = layers.width[node] == 0
-            agent.observe(observed_loss(shown.total_only, last, loss, paid[t]), last)
-        agent.observe_model(graph, losses if shown.full else shown.no_losses)
+        return Scene(places, labels, edges, losses[nodes, actions], legend, self.position)

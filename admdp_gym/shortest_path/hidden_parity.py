@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.sampling import Sample, Stream, Stretch
+from admdp_gym.adversaries.schedules import Schedule
 from admdp_gym.compiled import Bools, Floats
-from admdp_gym.core.results import Comparator
-from admdp_gym.core.sampling import Sample, Stretch
-from admdp_gym.core.schedules import Schedule
+from admdp_gym.scoring.results import Comparator
 from admdp_gym.shortest_path.parity import encode_inputs, encode_labels
-from admdp_gym.shortest_path.rounds import Scheduled, block_rows
+from admdp_gym.shortest_path.rounds import block_rows, on_usable_edges
 from admdp_gym.shortest_path.rules import Graph, ShortestPathRules
 
 MAX_BEST_BITS = 24
@@ -19,7 +20,7 @@ MAX_BEST_BITS = 24
 
 def _examples(secret: Bools, noise: float, sample: Sample) -> tuple[Bools, Bools, Bools]:
     """The sample's bits, parities and labels."""
-    draws = sample.noise(("examples",), len(secret) + 1)
+    draws = sample.noise(Stream(("examples",)), len(secret) + 1)
     x = draws[:, 1:] < 0.5
     parities = np.logical_xor.reduce(x & secret, axis=1)
     return x, parities, parities ^ (draws[:, 0] < noise)
@@ -49,11 +50,11 @@ class _Labels(Schedule):
         return _Labels(self.secret, self.noise, expected=True)
 
 
-class Parity(Scheduled):
+class Parity(Adversary):
     """Uniformly random bits, labelled by the parity of the `secret` ones and flipped by noise."""
 
     def __init__(self, secret: Bools, noise: float) -> None:
-        super().__init__(_Inputs(secret), _Labels(secret, noise))
+        super().__init__(_Labels(secret, noise), (), _Inputs(secret), on_usable_edges)
         self.secret, self.noise = secret, noise
 
     def best(self, rules: ShortestPathRules, seed: int, t: int) -> Comparator:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from admdp_gym.compiled import Floats, Ints, jit
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.results import Comparator
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
 from admdp_gym.shortest_path.rounds import Block
 from admdp_gym.shortest_path.rules import Graph, Layers, ShortestPathRules, taken
 from admdp_gym.shortest_path.search import best_policy

@@ -1,27 +1,26 @@
 """Adversaries of rounds, and the checks that every round passes."""
 
-import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.blocks import BLOCK
+from admdp_gym.adversaries.schedules import Schedule
+from admdp_gym.adversaries.users import Asked, users_adversary
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
-from admdp_gym.core.sampling import Stretch
-from admdp_gym.core.schedules import Schedule
-from admdp_gym.core.user_adversary import UserMethod, declared_breaks
 from admdp_gym.shortest_path.rules import Graph, ShortestPathRules
 
 
 class Block(NamedTuple):
-    """Some rounds' usable edges, losses and expected losses, each `[rounds, nodes, actions]`."""
+    """Some rounds' usable edges and losses, each `[rounds, nodes, actions]`."""
 
     graphs: Graph
     losses: Floats
-    means: Floats
 
 
 class ShortestPathAdversary(Protocol):
@@ -46,24 +45,19 @@ class ShortestPathAdversary(Protocol):
         """The same shape, in [0, 1] on the edges that exist."""
 
 
-@dataclass
-class Scheduled:
-    """Usable edges and losses that each follow a schedule."""
+def on_usable_edges(graphs: Graph, losses: Floats) -> Block:
+    """A block in which every other edge has the loss 0."""
+    return Block(graphs, np.where(graphs, losses, 0.0))
 
-    graphs: Schedule
-    losses: Schedule
-    breaks: Sequence[int] = ()
 
-    def block(self, rules: ShortestPathRules, seed: int, start: int, stop: int) -> Block:
-        """Those rounds, in arrays that the caller may keep."""
-        stretch = Stretch(seed, start, stop)
-        graphs = self.graphs(stretch)
-        return Block(graphs, self.losses(stretch) * graphs, self.losses.means(stretch) * graphs)
+def with_graphs(graphs: Schedule, losses: Schedule, breaks: Sequence[int] = ()) -> Adversary:
+    """The adversary of these usable edges and losses. Losses that have no means are their own."""
+    return Adversary(losses, breaks, graphs, on_usable_edges)
 
 
 def block_rows(rules: ShortestPathRules) -> int:
     """The rounds in a block that fits the cache."""
-    return max(1, 32_768 // (rules.states * rules.actions))
+    return max(1, BLOCK // (rules.states * rules.actions))
 
 
 def usable(rules: ShortestPathRules, edges: Any, start: int) -> Graph:
@@ -78,29 +72,18 @@ def usable(rules: ShortestPathRules, edges: Any, start: int) -> Graph:
     return graphs
 
 
-class UserAdversary:
-    """A user's adversary, with `graphs` and `losses`, and perhaps the losses' `means`."""
+def from_user(user: Any, rules: ShortestPathRules) -> Adversary:
+    """The adversary of a user's object."""
+    form = rules, (rules.states, rules.actions), "[rounds, nodes, actions]"
+    graphs, losses = _AskedGraphs(user, "graphs", *form), Asked(user, "losses", *form)
+    return replace(users_adversary(losses, graphs, on_usable_edges), has_means=True)
 
-    def __init__(self, adversary: Any, rules: ShortestPathRules) -> None:
-        names = ["graphs", "losses"] + ["means"] * hasattr(adversary, "means")
-        shape, layout = (rules.states, rules.actions), "[rounds, nodes, actions]"
-        self._questions = [UserMethod(adversary, name, shape, layout) for name in names]
-        self.breaks = functools.partial(declared_breaks, adversary)
 
-    def block(self, rules: ShortestPathRules, seed: int, start: int, stop: int) -> Block:
-        """Those rounds."""
-        edges, *tables = (ask(rules, seed, start, stop) for ask in self._questions)
-        if (index := checks.first_outside(abs(edges - 0.5), 0.5, 0.5)) is not None:
+class _AskedGraphs(Asked):
+    def accepted(self, answer: Floats, start: int) -> Graph:
+        if (index := checks.first_outside(abs(answer - 0.5), 0.5, 0.5)) is not None:
             raise ValueError(
-                f"The adversary's graph in round {start + index[0]} holds {edges[index]}. "
+                f"The adversary's graph in round {start + index[0]} holds {answer[index]}. "
                 "Return 1 where an edge exists, and 0 elsewhere."
             )
-        graphs = usable(rules, edges, start)
-        tables = [np.where(graphs, table, 0.0) for table in tables]
-        for table in tables:
-            if (index := checks.first_outside(table)) is not None:
-                raise ValueError(
-                    f"The adversary's loss in round {start + index[0]} on the edge "
-                    f"{rules.edge_name(*index[1:])} is {table[index]}. Return numbers in [0, 1]."
-                )
-        return Block(graphs, tables[0], tables[-1])
+        return usable(self.rules, answer, start)

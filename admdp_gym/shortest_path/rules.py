@@ -14,11 +14,9 @@ from numpy.typing import NDArray
 
 from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
 from admdp_gym.core import checks
-from admdp_gym.core.rules import Info, Revealed, Rules
+from admdp_gym.core.rules import Revealed, Rules
 
 Graph = NDArray[np.int8]
-Shown = tuple[Graph, Graph, Floats]
-"""Each node's mask, the graph and the losses."""
 
 MAX_CELLS = 10**6
 
@@ -156,31 +154,6 @@ class ShortestPathRules(Rules):
     def cell_name(self, cell: int) -> str:
         """The same, for an entry of the flattened losses."""
         return self.edge_name(*divmod(cell, self.actions))
-
-    @cached_property
-    def _blanks(self) -> tuple[Graph, Floats, Graph]:
-        """A hidden graph, hidden losses, and masks for the finish, where libraries expect one."""
-        graph = np.zeros_like(self.possible)
-        return graph, np.zeros(graph.shape), graph + (np.arange(self.actions) == 0)
-
-    def shown(self, graph: Graph, losses: Floats, ended: bool) -> Shown:
-        """What a player may see of a round, with zeros for what is still hidden. No copies."""
-        no_graph, no_losses, at_finish = self._blanks
-        if ended:
-            return at_finish, graph, losses if self.feedback == "full" else no_losses
-        if self.reveal_graph == "before":
-            return graph, graph, no_losses
-        return self.possible, no_graph, no_losses
-
-    def info(self, graph: Graph, losses: Floats, node: int) -> Info:
-        """What a player at this node is told of the round."""
-        return info_at(self.shown(graph, losses, node == self.states - 1), node)
-
-
-def info_at(shown: Shown, node: int) -> Info:
-    """The `info` at a node, in new arrays."""
-    masks, graph, losses = shown
-    return {"action_mask": masks[node].copy(), "graph": graph.copy(), "losses": losses.copy()}
 
 
 def require_size(nodes: int, width: int) -> None:

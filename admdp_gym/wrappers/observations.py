@@ -12,8 +12,8 @@ from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from admdp_gym.core import checks
-from admdp_gym.core.game import game_of
 from admdp_gym.core.rules import Info, Rules
+from admdp_gym.engine.game import game_of
 
 _PERIODS = 12
 
@@ -100,7 +100,7 @@ def _of_each(envs: VectorEnv[Any, Any, Any], name: str) -> Any:
     inner: Any = envs.unwrapped
     if not hasattr(inner, "copies"):
         return inner.get_attr(name)
-    return inner.copies.times if name == "t" else [getattr(inner, name)]
+    return inner.copies.times.copy() if name == "t" else [getattr(inner, name)]
 
 
 class _VectorAddition(VectorWrapper):

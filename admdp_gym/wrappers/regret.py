@@ -5,9 +5,11 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
-from admdp_gym.core.game import game_of
-from admdp_gym.core.results import Result
 from admdp_gym.core.rules import Info
+from admdp_gym.engine.game import check_options, game_of
+from admdp_gym.engine.rounds import RoundGame
+from admdp_gym.scoring.results import Result
+from admdp_gym.scoring.scores import find_measure, score_so_far
 
 
 class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -34,13 +36,17 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         gym.utils.RecordConstructorArgs.__init__(self, measure=measure)
         super().__init__(env)
         self._game = game_of(env)
-        self._measure = self._game.measure(measure)
+        self._measure = find_measure(self._game, measure)
+        self._recording = self._game.recordings[0]
+        if self._measure.expected:
+            self._recording = self._recording._replace(expected=True)
+            self._game.recordings.append(self._recording)
         self.results: list[Result] = []
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Reset. A game whose last round is abandoned ends here, and is scored."""
-        self._game.check_options(options)
-        if seed is None and not self._game.over:
+        check_options(self._game, options)
+        if seed is None and isinstance(self._game, RoundGame) and not self._game.over:
             self._game.abandon_round()
             if self._game.over:
                 self.results.append(self.current())
@@ -55,5 +61,5 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
 
     def current(self) -> Result:
         """The score of the current game so far."""
-        result = self._game.result(self._measure)
+        result = score_so_far(self._game, self._measure, self._recording)
         return dataclasses.replace(result, game_index=self._game.games_played)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from admdp_gym.core import checks, extras
-from admdp_gym.core.results import Result
+from admdp_gym.scoring.results import Result
 
 if TYPE_CHECKING:
     from stable_baselines3.common.callbacks import BaseCallback

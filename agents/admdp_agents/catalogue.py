@@ -21,7 +21,12 @@ from admdp_agents.sb3 import SB3Agent
 from admdp_agents.shortest_path.combinatorial import CombinatorialThompson, CombUCB1
 from admdp_agents.shortest_path.linear import ConfidenceBall, LinearThompson
 from admdp_agents.shortest_path.mdpe import MDPE
+from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.core.naming import Catalogue, imported, is_named
+from admdp_gym.episodic.rules import EpisodicRules
+from admdp_gym.mixing.rules import BaseMixingRules
+from admdp_gym.routing.rules import RoutingRules
+from admdp_gym.shortest_path.rules import ShortestPathRules
 
 AGENTS: Catalogue[Any] = Catalogue(
     "agent",
@@ -52,6 +57,23 @@ AGENTS: Catalogue[Any] = Catalogue(
     UCBVI,
     PSRL,
 )
+
+
+_DEFAULTS: dict[type, tuple[str, ...]] = {
+    ADMDPRules: ("AdaptivePlayer", "ScalablePlayer"),
+    RoutingRules: ("AdaptiveRouter", "CombUCB1", "LinearThompson"),
+    EpisodicRules: ("OREPS", "UOBREPS", "DilatedBonuses"),
+    BaseMixingRules: ("OMDP",),
+    ShortestPathRules: ("MDPE",),
+}
+
+
+def default_agents(game: Any) -> tuple[str, ...]:
+    """The agents that suit a game, best first. A user's game may name its `default_agent`."""
+    if hasattr(game, "default_agent"):
+        return (game.default_agent, *getattr(game, "fallback_agents", ()))
+    listed = (names for kind, names in _DEFAULTS.items() if isinstance(game.rules, kind))
+    return next(listed, ("QLearning",))
 
 
 def make_agent(spec: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from admdp_agents.agent import Agent, PlanningAgent, WrongGameError, require_agent
 from admdp_agents.baselines import RandomAgent
 from admdp_agents.playing import play
-from admdp_gym.core.registry import find_game
+from admdp_gym.registry import find_game
 
 _SHORT = 200
 
@@ -47,7 +47,7 @@ def check_agent(
         first, _, again = (env.of(agent, seed) for seed in (0, 1, 0))
     except WrongGameError as error:
         raise AssertionError(f"{error} Name its game: check_agent(agent, game=...).") from error
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, IndexError) as error:
         raise AssertionError(f"The agent does not follow the protocol: {error}") from error
     if not np.array_equal(first, again):
         raise AssertionError(

@@ -150,8 +150,9 @@ class CompiledAgent(ABC):
         function = getattr(type(self._state), method)
         try:
             return (function if self.compilable else interpreted(function))(self._state, *arguments)
-        except CompileError as error:
-            raise not_compilable(self, error) from None
+        except (CompileError, IndexError):
+            with explaining_errors(self):
+                raise
 
     def _reveal(self, method: str, revealed: Sequence[Revealed], info: Info) -> None:
         """Pass on arrays in `info`, checked, as compiled code does not check its indices."""
@@ -166,7 +167,7 @@ class CompiledAgent(ABC):
 
     def _state_and_mask(self, obs: Any, info: Info) -> tuple[int, Mask]:
         """The two, checked for the same reason."""
-        mask = np.asarray(info.get("action_mask", self._all_actions), dtype=np.int8)
+        mask = np.array(info.get("action_mask", self._all_actions), dtype=np.int8)
         known = not isinstance(obs, dict) and not np.ndim(obs) and obs in self._states
         if not known or mask.shape != self._all_actions.shape:
             raise ValueError(
@@ -195,8 +196,13 @@ def not_compilable(agent: object, error: Exception) -> ValueError:
 
 @contextlib.contextmanager
 def explaining_errors(agent: object) -> Iterator[None]:
-    """Turn the compiler's errors into `not_compilable`."""
+    """Put the agent's name and the usual fix into the errors of its compiled code."""
     try:
         yield
     except CompileError as error:
         raise not_compilable(agent, error) from None
+    except IndexError as error:
+        raise IndexError(
+            f"{type(agent).__name__}: {error}. Check the shapes of its arrays against the rules; "
+            "NUMBA_DISABLE_JIT=1 runs it as plain Python, which shows the line."
+        ) from error

@@ -6,10 +6,12 @@ import numpy as np
 
 from admdp_agents.agent import PlanningAgent, WrongGameError
 from admdp_agents.watching import Watcher
-from admdp_gym.compiled import Ints, jit
+from admdp_gym.compiled import Ints
 from admdp_gym.core import checks
-from admdp_gym.core.game import Game
 from admdp_gym.core.rules import Info, Rules
+from admdp_gym.engine.game import Game
+from admdp_gym.engine.loop import PlanPlay
+from admdp_gym.engine.vector import any_outside
 
 
 def require_plannable(agent: object, rules: Rules) -> None:
@@ -26,27 +28,21 @@ def _checked(plan: Any, count: int) -> Ints:
     if actions.ndim > 1 or not actions.size or actions.dtype.kind not in "iu":
         raise ValueError(f"plan must give one or more integers, not {checks.shown(plan)}.")
     actions = np.ascontiguousarray(actions, dtype=np.int64)
-    if (at := _first_outside(actions, count)) >= 0:
+    if any_outside(actions, count):
+        at = int(np.argmax((actions < 0) | (actions >= count)))
         raise ValueError(
             f"Action {at} of the plan is {actions[at]}. Give integers from 0 to {count - 1}."
         )
     return actions
 
 
-@jit
-def _first_outside(actions: Ints, count: int) -> int:
-    for i in range(len(actions)):
-        if not 0 <= actions[i] < count:
-            return i
-    return -1
-
-
 def follow_plans(agent: PlanningAgent, game: Game[Any], first: Any, watcher: Watcher) -> None:
     """Play the game to its end, in its compiled loop for plans."""
     (obs, info), count, horizon = first, game.rules.actions, game.rules.horizon
+    play = PlanPlay(game)
     while game.t < horizon:
         actions = _checked(agent.plan(obs, info), count)
-        observations, rewards = game.follow(actions[: horizon - game.t])
+        observations, rewards = play.follow(actions[: horizon - game.t])
         obs, info = observations.item(-1), game.info()
         agent.observe_plan(observations, rewards)
         if game.t >= watcher.due:

@@ -21,9 +21,12 @@ from admdp_agents.plans import PlanFollower, follow_plans, require_plannable
 from admdp_agents.watching import Watched, Watcher
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
-from admdp_gym.core.game import Game, Progress, game_of
-from admdp_gym.core.results import Result
-from admdp_gym.core.scorecard import curve_points
+from admdp_gym.engine.game import Game, follows_transition, game_of
+from admdp_gym.engine.loop import Progress, play_compiled
+from admdp_gym.engine.rounds import ends_play
+from admdp_gym.scoring.results import Result
+from admdp_gym.scoring.scorecard import Paid, Recording, curve_points
+from admdp_gym.scoring.scores import find_measure, score
 
 
 def play(
@@ -66,10 +69,13 @@ def play(
     """
     require_agent(agent)
     game = game_of(env)
-    measure = game.measure(measure)
-    diagnostics = play_unscored(agent, env, seed, compiled, progress, points, visits)
+    measure = find_measure(game, measure)
+    paid, diagnostics = play_unscored(
+        agent, env, seed, compiled, progress, points, visits, measure.expected
+    )
     evaluation = bool(getattr(agent, "trained", False))
-    return dataclasses.replace(game.result(measure), diagnostics=diagnostics, evaluation=evaluation)
+    result = score(game, paid, measure)
+    return dataclasses.replace(result, diagnostics=diagnostics, evaluation=evaluation)
 
 
 def play_unscored(
@@ -80,20 +86,20 @@ def play_unscored(
     progress: Progress | None = None,
     points: Any = None,
     visits: bool = False,
-) -> dict[str, Floats]:
-    """`play` without the comparator. Gives the agent's diagnostics; the game has the rest."""
+    expected: bool = False,
+) -> tuple[Paid, dict[str, Floats]]:
+    """`play` without the comparator. Gives what the agent paid, and its diagnostics."""
     game, seed = game_of(env), checks.seed(seed)
     require_agent(agent)
-    before = game.recording
-    game.recording = before._replace(
-        points=curve_points(points, game.rules.horizon), visits=checks.flag("visits", visits)
-    )
+    times = curve_points(points, game.rules.horizon)
+    recording = Recording(times, expected, checks.flag("visits", visits))
+    watcher = Watcher(agent, times, progress)
+    game.recordings.append(recording)  # a scorecard of our own, beside the game's and any wrapper's
     try:
-        watcher = Watcher(agent, game.recording.points, progress)
         _play(agent, env, seed, compiled and runs_compiled(agent, env), watcher)
     finally:
-        game.recording = before
-    return watcher.finish(game.t)
+        game.recordings.pop()
+    return game.paid(expected, recording), watcher.finish(game.t)
 
 
 def _play(agent: Any, env: gym.Env[Any, Any], seed: int, compiled: bool, watcher: Watcher) -> None:
@@ -116,7 +122,7 @@ def _play(agent: Any, env: gym.Env[Any, Any], seed: int, compiled: bool, watcher
         follow_plans(agent, game, first, watcher)
     elif compiled:
         with explaining_errors(agent):
-            game.run(cast(CompiledAgent, agent).state, watcher, watcher.stops)
+            play_compiled(game, cast(CompiledAgent, agent).state, watcher, watcher.stops)
     else:
         _step_loop(PlanFollower(agent, game.rules) if plans(agent) else agent, env, first, watcher)
 
@@ -126,7 +132,7 @@ def runs_compiled(agent: Agent | PlanningAgent, env: gym.Env[Any, Any]) -> bool:
 
     Args:
         agent: It must be a `CompiledAgent` that keeps that class's `act` and `observe`, or plan.
-        env: It must have a compiled loop, and no wrappers.
+        env: It must have a transition whose steps no subclass changes, and no wrappers.
 
     Returns:
         False if `play` would use the step loop.
@@ -139,16 +145,13 @@ def runs_compiled(agent: Agent | PlanningAgent, env: gym.Env[Any, Any]) -> bool:
     """
     while type(env) in (OrderEnforcing, PassiveEnvChecker) and isinstance(env, gym.Wrapper):
         env = env.env
-    if not isinstance(env, Game) or owns_loop(agent):
+    if not isinstance(env, Game) or owns_loop(agent) or not follows_transition(env):
         return False
-    if plans(agent):
-        return env.compiles("play_actions")
-    return (
+    return plans(agent) or (
         isinstance(agent, CompiledAgent)
         and agent.compilable
         and getattr(agent.act, "__func__", None) is CompiledAgent.act
         and getattr(agent.observe, "__func__", None) is CompiledAgent.observe
-        and env.compiles("play_block")
     )
 
 
@@ -160,6 +163,6 @@ def _step_loop(agent: Any, env: gym.Env[Any, Any], first: Any, watcher: Watcher)
         if game.t >= watcher.due:
             watcher(game.t)
         if terminated or truncated or game.over:
-            if game.ends_play(terminated, truncated):
+            if ends_play(game, terminated, truncated):
                 return
             obs, info = env.reset()

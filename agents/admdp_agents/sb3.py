@@ -11,10 +11,12 @@ import numpy as np
 
 from admdp_agents.agent import WrongGameError
 from admdp_gym.core import checks, extras
-from admdp_gym.core.game import Progress, game_of
 from admdp_gym.core.naming import parameters
 from admdp_gym.core.rules import Info
 from admdp_gym.core.streams import derive
+from admdp_gym.engine.game import game_of
+from admdp_gym.engine.loop import Progress
+from admdp_gym.engine.rounds import ends_play
 from admdp_gym.wrappers.observations import ClockObservation, GraphObservation
 
 _ALGORITHMS = {
@@ -136,7 +138,7 @@ class _OneGame(gym.Wrapper[Any, Any, Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, Info]:
         self._obs, reward, terminated, truncated, _ = self.env.step(action)
-        self.ended = self._game.ends_play(terminated, truncated)
+        self.ended = ends_play(self._game, terminated, truncated)
         if self._progress and (self.ended or self._game.t % _STEPS_PER_REPORT == 0):
             self._progress(self._game.t)
         return self._obs, reward, terminated, truncated, {}  # the library would copy all of info

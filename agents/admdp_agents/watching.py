@@ -9,8 +9,9 @@ import gymnasium as gym
 import numpy as np
 
 from admdp_gym.compiled import Floats
-from admdp_gym.core.game import Progress, game_of
 from admdp_gym.core.rules import Info
+from admdp_gym.engine.game import game_of
+from admdp_gym.engine.loop import Progress
 
 _STEPS_PER_REPORT = 256
 

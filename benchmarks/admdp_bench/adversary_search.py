@@ -15,11 +15,11 @@ import tomlkit
 from admdp_agents import make_agent, play
 from admdp_bench.reports.statistics import mean
 from admdp_gym import Result
-from admdp_gym.admdp.adversaries.named import ADVERSARIES
+from admdp_gym.admdp.adversaries import ADVERSARIES
 from admdp_gym.admdp.env import ADMDPEnv
 from admdp_gym.core import checks
 from admdp_gym.core.naming import call, parameters
-from admdp_gym.core.specs import plain
+from admdp_gym.engine.specs import plain
 
 _LEADERS, _TRIAL_SEEDS, _INSTANCES = 6, 3, 16
 _SEARCH_SEEDS = 10**9

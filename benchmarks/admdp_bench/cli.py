@@ -266,7 +266,7 @@ def speed(
         ),
     ] = None,
     repeats: Annotated[int, typer.Option(help="The turns of each measurement.")] = 5,
-    size: Annotated[float, typer.Option(help="Scales the work; targets hold at 1.")] = 1.0,
+    size: Annotated[float, typer.Option(help="Scales the work.")] = 1.0,
     against: Annotated[
         Path | None, typer.Option(help="Another checkout, to measure first and large in too.")
     ] = None,

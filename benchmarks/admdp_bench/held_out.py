@@ -13,10 +13,10 @@ from admdp_bench.runs.grids import flattened, with_values
 from admdp_bench.runs.records import GameRecord, Manifest
 from admdp_bench.runs.users_code import importing_from
 from admdp_gym import Game
+from admdp_gym.adversaries.blocks import arrays_of
 from admdp_gym.core import checks
-from admdp_gym.core.blocks import arrays_of
 from admdp_gym.core.naming import call, parameters
-from admdp_gym.core.registry import find_game
+from admdp_gym.registry import find_game
 
 _FIRST_UNUSED = 1000
 _SPARE_INSTANCES = 50

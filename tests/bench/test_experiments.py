@@ -119,7 +119,7 @@ def test_a_missing_extra_skips_its_agents(admdp, tmp_path, monkeypatch):
         ("seeds = 2", "seed = 2", "seed: there is no such key. The keys here are: "),
         ("seeds = 2", "seeds = 0", "seeds: give a count"),
         ("seeds = 2", "seeds = ", "is not valid TOML"),
-        ("seeds = 2", "format = 3", "format: "),
+        ("seeds = 2", "format = 99", "format: "),
         ("[100, 1e3]", "[100, -1]", "horizons[1]: "),
         ("[100, 1e3]", "[100, 100]", "horizons: "),
         ('"ADMDP-v0"', '"ADMDP"', "games[0]: Unknown id 'ADMDP'"),

@@ -1,6 +1,7 @@
 """Instances, grids, measures, diagnostics, tuning, and adding one's own agent or game."""
 
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -78,15 +79,15 @@ def test_instances_of_a_trace_are_one_game():
 
 
 @pytest.mark.slow
-def test_the_summary_leaves_out_what_has_nothing_to_learn(folder):
+def test_the_summary_is_the_interquartile_mean_of_shares(folder):
     ends = load(folder, final=True).query("measure == 'realised'")
-    summary, learnable = summarise(ends).set_index("agent"), ends[ends["adversary.gap"] == 0.4]
-    assert (summary["games"].tolist(), summary["wins"].sum()) == ([1, 1, 1], 1)
+    assert summarise(ends)["games"].tolist() == [2, 2, 2]
+    learnable = ends[ends["adversary.gap"] == 0.4]
+    summary = summarise(learnable).set_index("agent")
     for agent, rows in learnable.groupby("agent"):
         shares = rows.groupby("instance")["regret"].mean() / rows["random_regret"].mean()
-        assert summary["share"][agent] == pytest.approx(stats.trim_mean(shares.repeat(4), 0.25))
+        assert summary["share"][agent] == pytest.approx(stats.trim_mean(shares, 0.25))
     page = (folder / "report.html").read_text()
-    assert "nothing to learn: planted, adversary.gap=0." in page
     assert page.index("<h2>Summary") < page.index("<h2>Tables")
 
 
@@ -141,7 +142,10 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     copy, kept = shutil.copytree(STORED, tmp_path / "old"), pd.read_csv(STORED / "results.csv")
     pd.testing.assert_frame_equal(load(copy)[kept.columns], kept)
     assert load_visits(copy)["visits"].sum() == 3 * 6 * 2000
-    assert "42 of 42 games finished" in report(copy).read_text()
+    page = report(copy).read_text()
+    assert "42 of 42 games finished" in page
+    assert "have no intervals" in page  # its instances shared their seeds
+    assert not re.search(r"\d ± \d|% ± ", (copy / "table.md").read_text())
 
 
 GAME = {"horizon": 50}
@@ -206,7 +210,10 @@ def test_tuning_holds_out_repeats_and_resumes(admdp, tmp_path, monkeypatch):
         load("results/e-tuning"),
     )
     assert (trials[:4], len(trials)) == (first, 8)
-    assert (set(played["seed"]), set(played["instance"])) == ({1001}, {1000, 1001})
+    assert (set(played["seed"]), set(played["instance"])) == (
+        {1000_001_001, 1001_001_001},
+        {1000, 1001},
+    )
     best, text = min(trials, key=lambda trial: trial["score"]), Path("e-tuned.toml").read_text()
     assert tomllib.loads(text)["agents"] == [
         {"name": "QLearning", **best["settings"]},
@@ -252,6 +259,8 @@ def test_ones_own_game_is_played_under_admdp_run(admdp, tmp_path):
     assert admdp("run", tmp_path / "e.toml", "--out", tmp_path / "out", "--workers", 1)[0] == 0
     ends = load(tmp_path / "out", final=True).query("game == 'Hallway-v0'")
     assert ends["agent"].tolist() == ["QLearning", "A2C"] * 2
-    expected = play(QLearning(), gym.make("Hallway-v0", horizon=200, instance=1), measure="pseudo")
+    expected = play(
+        QLearning(), gym.make("Hallway-v0", horizon=200, instance=1), 10**6, measure="pseudo"
+    )
     assert ends["regret"].iloc[2] == expected.regret
     assert "Hallway-v0(horizon=10000" in admdp("list")[1]

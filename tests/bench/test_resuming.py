@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -210,9 +211,11 @@ def crash_costs_only_its_own_games(address, processes, worker, local, tmp_path):
     )
     nanny = start("dask", *(w for w in worker if w != "--no-nanny"), *local, stderr=-3)
     processes.append(nanny)
-    (failure,) = run(folder / "e.toml", folder, scheduler=address, report=False).failures
+    with warnings.catch_warnings(action="ignore"):  # that the run waits for a worker
+        (failure,) = run(folder / "e.toml", folder, scheduler=address, report=False).failures
     assert (failure.agent, failure.count, len(load(folder, final=True))) == ("Faulty", 1, 5)
-    os.killpg(nanny.pid, signal.SIGKILL)
+    nanny.terminate()
+    nanny.wait()
 
 
 def test_a_dask_cluster_with_a_worker_killed(file, tmp_path):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from admdp_agents import AdaptivePlayer, ScalablePlayer, play
+from admdp_agents.agent import agent_seed
 from admdp_bench import adversary_search, load, run, stress
 from oracles import make
 
@@ -47,7 +48,7 @@ def test_the_confirming_seeds_are_fresh():
             super().reset(rules, seed)
 
     found = stress(Noting(), horizon=100, trials=5, seeds=3, instance=4)
-    assert Noting.seeds[-3:] == [0, 1, 2]
+    assert Noting.seeds[-3:] == [agent_seed(Noting.reset, seed) for seed in range(3)]
     assert len(set(Noting.seeds)) == len(Noting.seeds) > 8
     assert found.game["instance"] == 4
     assert found.regret == pytest.approx(np.mean(found.regrets))

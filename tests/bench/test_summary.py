@@ -62,7 +62,8 @@ def test_the_summary_is_free_of_scale(tmp_path):
         game = {"graph": "two_loops", "losses": [[size, 0, size, 0]], "hold": 200}
         lines = summarise(ends_of(tmp_path / str(size), [game], [Stubborn(), "RandomAgent"]))
         found.append(lines["share"].tolist())
-    assert found[0] == pytest.approx(found[1]) == pytest.approx([1, 2], rel=0.1)
+    assert found[0] == pytest.approx(found[1])
+    assert found[0] == pytest.approx([1, 2], rel=0.1)
 
 
 def test_a_game_in_which_only_an_agent_has_regret_is_not_hidden(tmp_path):

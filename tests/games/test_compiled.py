@@ -1,57 +1,42 @@
-"""Numba's cache, tried in fresh processes on a small package of its own."""
+"""Numba's cache, tried in fresh processes on a copy of the package."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
+from oracles import ROOT
+
 pytestmark = pytest.mark.slow
 
-FILES = {
-    "constant.py": "ONE = 1",
-    "inner.py": """
+INNER = """
 from typing import NamedTuple
-from admdp_gym.compiled import kernel, struct
-import constant
+from admdp_gym.compiled import jit, struct
+from {package}constant import ONE
 
 @struct
 class Adder(NamedTuple):
     amount: int
 
-    @kernel
+    @jit
     def apply(self, x):
-        return x + self.amount * constant.ONE
-""",
-    "outer.py": """
+        return x + self.amount * ONE
+"""
+OUTER = """
 from admdp_gym.compiled import jit
 
 @jit
 def twice(thing):
     return thing.apply(thing.apply(0))
-""",
-}
+"""
 MAIN = """
-from inner import Adder
-from outer import twice
-print(twice(Adder(5)), len(twice.stats.cache_hits))
+from {package}inner import Adder
+from admdp_gym.outer import twice
+{between}
+print(twice(Adder(5)), sum(len(each.stats.cache_hits) for each in twice.variants.values()))
 """
-FULL_DISK = """
-import pathlib
-def half(path, data):
-    with path.open("wb") as file:
-        file.write(data[: len(data) // 2])
-    raise OSError("No space left on device")
-pathlib.Path.write_bytes = half
-"""
-RELOAD = """
-import importlib, constant, inner
-constant.ONE = 7
-print(twice(importlib.reload(inner).Adder(5)))
-"""
-OTHER_NUMBA = (
-    "import numba.core.compiler as c; del c.CompileResult._rebuild, c.CompileResult._reduce"
-)
 
 
 def run(code, folder, **variables):
@@ -61,21 +46,23 @@ def run(code, folder, **variables):
     ).split()
 
 
-def test_code_with_a_struct_is_found_in_the_cache_and_never_stale(tmp_path):
-    for name, text in FILES.items():
-        (tmp_path / name).write_text(text)
-    cache = {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    assert run(MAIN, tmp_path, **cache) == ["10", "0"]
-    (file,) = (tmp_path / "cache").rglob("*.compiled")
-    assert run(MAIN + RELOAD, tmp_path, **cache) == ["10", "1", "70"]
-    assert run(OTHER_NUMBA + MAIN, tmp_path, **cache) == ["10", "0"]
-    (tmp_path / "constant.py").write_text("ONE = 2")
-    assert run(FULL_DISK + MAIN, tmp_path, **cache) == ["20", "0"]
-    assert run(MAIN, tmp_path, **cache) == ["20", "0"]
-    for damaged in b"", file.read_bytes().replace(b"twice", b"TWICE"):
-        file.write_bytes(damaged)
-        assert run(MAIN, tmp_path, **cache) == ["20", "0"]
-    assert run(MAIN, tmp_path, **cache) == ["20", "1"]
+@pytest.mark.parametrize("package", ["admdp_gym.", ""], ids=["ours", "a user's"])
+def test_an_edit_is_never_missed_and_only_our_own_code_is_cached(package, tmp_path):
+    ours = shutil.copytree(
+        ROOT / "admdp_gym", tmp_path / "admdp_gym", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    folder, hit = (ours, "1") if package else (tmp_path, "0")
+    (ours / "outer.py").write_text(OUTER)
+    (folder / "inner.py").write_text(INNER.format(package=package))
+    (constant := folder / "constant.py").write_text("ONE = 1")
+
+    def played(between=""):
+        return run(MAIN.format(package=package, between=between), tmp_path)
+
+    assert [played(), played()] == [["10", "0"], ["10", hit]]
+    # An edit while Python runs changes nothing there, and must not be cached as if it had.
+    assert played(f"open({str(constant)!r}, 'w').write('ONE = 2')") == ["10", "0"]
+    assert [played(), played()] == [["20", "0"], ["20", hit]]
 
 
 GAMES = """

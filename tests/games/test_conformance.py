@@ -1,6 +1,7 @@
 """What every game promises to Gymnasium's users."""
 
 import copy
+import importlib
 import pickle
 import subprocess
 import sys
@@ -13,24 +14,83 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import admdp_gym
-from admdp_agents import RandomAgent, check_agent, make_agent
+from admdp_agents import RandomAgent, check_agent, make_agent, play, runs_compiled
+from admdp_agents.catalogue import default_agents
 from admdp_gym import GAMES, RecordRegret
-from oracles import ROOT
+from admdp_gym.registry import find_game, make_vector
+from oracles import CONTINUOUS, ROOT
 
-OWN = "Hallway-v0"
+OWN = {"Hallway-v0": ("own_game", "Hallway"), "Shuttle-v0": ("compiled_game", "Shuttle")}
 
 
-@pytest.fixture(params=[*GAMES, OWN])
+@pytest.fixture(params=[*GAMES, *OWN])
 def name(request, monkeypatch):
-    """Each built-in game, and the user's game of the examples."""
-    if request.param == OWN:
+    """Each built-in game, and the users' games of the examples."""
+    if request.param in OWN:
         monkeypatch.syspath_prepend(ROOT / "examples")
-        admdp_gym.register_game(OWN, "own_game:Hallway")
+        module, kind = OWN[request.param]
+        admdp_gym.register_game(request.param, getattr(importlib.import_module(module), kind))
     return request.param
 
 
+def test_every_driver_plays_the_same_game(name):
+    env = gym.make(name, horizon=60)
+    assert runs_compiled(RandomAgent(), env) == (name != "Hallway-v0")
+    fast, slow = (play(RandomAgent(), env, 3, compiled=compiled) for compiled in (True, False))
+    assert fast.losses.tolist() == slow.losses.tolist()
+    if name not in ("Hallway-v0", CONTINUOUS):
+        native, sync = gym.make_vec(name, 2, horizon=9), gym.make_vec(name, 2, "sync", horizon=9)
+        assert not isinstance(native, gym.vector.SyncVectorEnv)
+        assert data_equivalence(native.reset(seed=0), sync.reset(seed=0), exact=True)
+        sync.action_space.seed(0)
+        for actions in (sync.action_space.sample() for _ in range(80)):
+            assert data_equivalence(native.step(actions), sync.step(actions), exact=True)
+
+
+@pytest.mark.parametrize("name", [name for name in GAMES if name != CONTINUOUS])
+def test_a_subclass_that_draws_other_losses_is_played_and_scored_on_them(name):
+    kind = find_game(name)[1]
+
+    class Halved(kind):
+        def draw(self, seed, start, stop):
+            block = super().draw(seed, start, stop)
+            return (
+                block._replace(losses=block.losses / 2) if isinstance(block, tuple) else block / 2
+            )
+
+    whole = play(RandomAgent(), kind(horizon=200))
+    for compiled in True, False:
+        half = play(RandomAgent(), Halved(horizon=200), compiled=compiled)
+        assert half.regrets == pytest.approx(whole.regrets / 2)
+    with pytest.raises(ValueError, match="draw_means"):
+        play(RandomAgent(), Halved(horizon=200), measure="pseudo")
+    halves, wholes = (make_vector(each, 2, horizon=5) for each in (Halved, kind))
+    halves.reset(seed=0), wholes.reset(seed=0)
+    assert halves.step([0, 1])[1] == pytest.approx(wholes.step([0, 1])[1] / 2)
+
+
+@pytest.mark.parametrize("name", list(GAMES))
+def test_a_subclass_with_its_own_info_and_move_is_played_as_it_is_written(name):
+    kind = find_game(name)[1]
+
+    class Talkative(kind):
+        def info(self):
+            return super().info() | {"time": self.t}
+
+    class Free(kind):
+        def move(self, action, moves):
+            return super().move(action, moves)._replace(loss=0.0)
+
+    env = Talkative(horizon=9)
+    infos = [env.reset(seed=0)[1], *(seen[-1] for seen in steps(env, 20))]
+    assert all("time" in info for info in infos)
+    assert not runs_compiled(RandomAgent(), env)
+    assert "time" in make_vector(Talkative, 2).reset(seed=0)[1]
+    assert play(RandomAgent(), Free(horizon=9)).loss == 0 < play(RandomAgent(), env).loss
+
+
 def test_a_learner_passes_check_agent_and_random_play_does_not(name):
-    check_agent(make_agent(gym.make(name).unwrapped.default_agent), name)
+    check_agent(make_agent(default_agents(gym.make(name).unwrapped)[0]), name)
     with pytest.raises(AssertionError, match="did not learn"):
         check_agent(RandomAgent(), name)
 

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 
 from admdp_gym import ClockObservation, GraphObservation, MaskObservation, RecordRegret, noise
-from admdp_gym.core import batches
+from admdp_gym.engine import batches
 from oracles import EPISODIC, MIXING, PATHS, ROUTING, loss_shape
 
 
@@ -18,6 +18,10 @@ class Own:
 
     def losses(self, rules, seed, start, stop):
         return noise(seed, start, stop, *loss_shape(rules))
+
+
+class Changing(Own):
+    """The same with dynamics."""
 
     def graphs(self, rules, seed, start, stop):
         return np.ones((stop - start, rules.states, rules.actions))
@@ -28,7 +32,8 @@ class Own:
 
 ROADS = nx.DiGraph([(u, w, {"length": 1 + u + w}) for u in range(3) for w in range(3)])
 GAMES = [
-    *((name, {"adversary": Own()}) for name in ("ADMDP-v0", MIXING, PATHS, ROUTING, EPISODIC)),
+    *((name, {"adversary": Own()}) for name in ("ADMDP-v0", ROUTING, EPISODIC)),
+    *((name, {"adversary": Changing()}) for name in (MIXING, PATHS)),
     *((name, {"adversary": Own(), "feedback": "full"}) for name in (ROUTING, EPISODIC)),
     (ROUTING, {"graph": "grid"}),
     (ROUTING, {"graph": "grid", "adversary": "deep_sleeper", "feedback": "bandit"}),
@@ -112,7 +117,11 @@ def test_mistakes_leave_the_copies_unchanged():
         with pytest.raises(ValueError, match="action"):
             envs.step(actions)
     with pytest.raises(ValueError, match="sync"):
-        envs.reset(options={"reset_mask": np.array([True, False])})
+        envs.set_attr("rules", None)
+    envs.set_attr("note", ["a", "b"])
+    assert envs.get_attr("note") == ("a", "b")
+    with pytest.raises(ValueError, match="num_envs"):
+        gym.make_vec("ADMDP-v0", 10**6 + 1, render_mode="ansi")
     assert data_equivalence(envs.step([1, 2]), twin.step([1, 2]), exact=True)
 
 
@@ -147,22 +156,48 @@ def test_wrappers_around_vector_envs_equal_those_around_each_copy(name, mode):
 
 
 @pytest.mark.parametrize("mode", list(AutoresetMode))
-def test_routing_copies_are_reset_one_by_one(mode):
-    arguments = {"graph": "grid", "horizon": 9}
-    native = gym.make_vec(ROUTING, 4, autoreset_mode=mode, **arguments)
-    sync = gym.make_vec(ROUTING, 4, "sync", {"autoreset_mode": mode}, [RecordRegret], **arguments)
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        (ROUTING, {"graph": "grid", "feedback": "full"}),
+        ("ADMDP-v0", {"graph": "grid", "adversary": "phased"}),
+        (MIXING, {"adversary": "fixed_kernel"}),
+        (MIXING, {"adversary": Changing()}),
+        (PATHS, {"adversary": "stochastic"}),
+        (EPISODIC, {"adversary": "drifting", "feedback": "aggregate"}),
+    ],
+)
+def test_copies_are_reset_one_by_one(name, arguments, mode):
+    wrappers = [MaskObservation] + [GraphObservation] * (name == PATHS)
+    native = gym.make_vec(name, 4, autoreset_mode=mode, horizon=9, **arguments)
+    sync = gym.make_vec(
+        name, 4, "sync", {"autoreset_mode": mode}, [RecordRegret, *wrappers], horizon=9, **arguments
+    )
+    for wrapper in wrappers:
+        native = wrapper(native)
     assert data_equivalence(native.reset(seed=1), sync.reset(seed=1), exact=True)
     rng = np.random.default_rng(0)
     for i in range(300):
-        actions = rng.integers(4, size=4)
+        actions = rng.integers(sync.single_action_space.n, size=4)
         outcome = native.step(actions)
         assert data_equivalence(outcome, sync.step(actions), exact=True)
-        mask = (rng.random(4) < 0.1) | (outcome[2] & (mode is AutoresetMode.DISABLED))
+        ended = outcome[2] | outcome[3]
+        mask = (rng.random(4) < 0.1) | (ended & (mode is AutoresetMode.DISABLED))
         if mask.any():
             seed = [i, None, 3, None] if i % 7 == 0 else None
             ours, theirs = (
                 e.reset(seed=seed, options={"reset_mask": mask}) for e in (native, sync)
             )
             assert data_equivalence(ours, theirs, exact=True)
-    assert list(map(scores, native.results)) == list(map(scores, sync.get_attr("results")))
-    assert len(native.results[1]) > 2
+    results = native.unwrapped.results
+    assert list(map(scores, results)) == list(map(scores, sync.get_attr("results")))
+    assert len(results[1]) > 2
+
+
+def test_native_copies_warn_of_a_seed_in_every_round():
+    envs = gym.make_vec(EPISODIC, 2, layers=1)
+    for _ in range(3):
+        envs.reset(seed=0)
+        envs.step([0, 0])
+    with pytest.warns(UserWarning, match="only round 0"):
+        envs.reset(seed=0)

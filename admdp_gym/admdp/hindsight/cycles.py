@@ -4,7 +4,7 @@ import numpy as np
 
 from admdp_gym.admdp.hindsight.shapes import extend
 from admdp_gym.compiled import Bools, Floats, Ints, jit
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 MAX_CYCLES = 64
 """With more contenders than this, a search of each one's entries is not worth its while."""

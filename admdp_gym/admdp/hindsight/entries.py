@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from admdp_gym.compiled import Bools, Floats, Ints, Scalars, jit, struct
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 _OFF_CYCLE = -1
 

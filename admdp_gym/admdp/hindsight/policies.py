@@ -12,8 +12,8 @@ from admdp_gym.admdp.hindsight.sums import Sums
 from admdp_gym.admdp.lassos import Lasso, nearest_lasso
 from admdp_gym.admdp.rules import SMALLER, ADMDPRules
 from admdp_gym.compiled import Floats
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.results import Comparator
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
 
 MAX_CELLS = 50_000_000
 """The most numbers in the sums, and in the first steps' losses with the bounds of all shapes."""

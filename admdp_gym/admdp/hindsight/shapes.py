@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 _PATIENCE = 3
 """Subgradient steps without a better bound, after which the step size is halved."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.compiled import Floats, Ints, jit
-from admdp_gym.core.blocks import Timeline
+from admdp_gym.scoring.timeline import Timeline
 
 _TABLE_CELLS = 1 << 14
 _SHORTEST_LOOP = 1024

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from admdp_gym.admdp.hindsight.sums import Sums
 from admdp_gym.admdp.rules import SMALLER, ADMDPRules
 from admdp_gym.compiled import Bools, Floats, allocating, jit
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.game import Game
-from admdp_gym.core.measures import Measure
-from admdp_gym.core.network import Arcs
-from admdp_gym.core.results import Comparator
+from admdp_gym.engine.game import Game
+from admdp_gym.networks.rules import Arcs
+from admdp_gym.scoring.measures import Measure
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
 
 MAX_WALK_WORK = 5 * 10**10
 

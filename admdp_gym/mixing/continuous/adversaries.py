@@ -2,17 +2,18 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
+from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.sampling import Sample, Stream
+from admdp_gym.adversaries.schedules import Doubling, InTurn, Schedule
+from admdp_gym.adversaries.users import Asked, users_adversary
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue, is_named
-from admdp_gym.core.sampling import Sample, Stretch
-from admdp_gym.core.schedules import Doubling, InTurn, Schedule
 from admdp_gym.core.streams import derive, uniforms
-from admdp_gym.core.user_adversary import UserMethod
 from admdp_gym.mixing.continuous.rules import ContinuousRules
 
 
@@ -46,54 +47,39 @@ class Orbit(Schedule):
         return np.hstack([-outward, self.centre + self.radius * outward])
 
 
-class Gusty(NamedTuple):
+@dataclass
+class Gusty(Schedule):
     """A plan whose wind is scaled at each step by a random share of `wind`."""
 
     plan: Schedule
     wind: float
 
-    def models(self, rules: ContinuousRules, seed: int, start: int, stop: int) -> Floats:
+    def __call__(self, sample: Sample) -> Floats:
         """Those steps' models."""
-        models: Floats = self.plan(stretch := Stretch(seed, start, stop))
-        models[:, :2] *= self.wind * stretch.noise(("gusts",), 2)
+        models: Floats = self.plan(sample)
+        models[:, :2] *= self.wind * sample.noise(Stream(("gusts",)), 2)
         return models
 
 
-def orbit(instance: int, /, wind: float = 0.15, period: int = 200) -> ContinuousAdversary:
+def orbit(instance: int, /, wind: float = 0.15, period: int = 200) -> Schedule:
     """The target circles a hidden centre, and gusts blow away from it."""
     centre = 1.4 * uniforms(derive("centre", instance), 2) - 0.7
     plan = Orbit(centre, 0.3, checks.integer("period", period, 1, 2**62))
     return Gusty(plan, checks.number("wind", wind))
 
 
-def jumps(instance: int, /, wind: float = 0.15) -> ContinuousAdversary:
+def jumps(instance: int, /, wind: float = 0.15) -> Schedule:
     """Two targets, each with its own wind, take turns in stretches that double."""
     even, odd = 2 * uniforms(derive("jumps", instance), 2, 1, 4) - 1
     return Gusty(Doubling(InTurn(even), InTurn(odd)), checks.number("wind", wind))
 
 
-ADVERSARIES: Catalogue[ContinuousAdversary] = Catalogue("adversary", orbit, jumps)
+ADVERSARIES: Catalogue[Schedule] = Catalogue("adversary", orbit, jumps)
 
 
-class UserAdversary:
-    """A user's adversary, with every block checked."""
-
-    def __init__(self, adversary: Any) -> None:
-        self._ask = UserMethod(
-            adversary, "models", (4,), "(wind x, wind y, target x, target y) rows"
-        )
-
-    def models(self, rules: ContinuousRules, seed: int, start: int, stop: int) -> Floats:
-        """Those steps' models."""
-        block = self._ask(rules, seed, start, stop)
-        if (index := checks.first_outside(block, -1, 1)) is not None:
-            raise ValueError(
-                f"The adversary's model at step {start + index[0]} is {block[index[0]]}. "
-                "Return numbers in [-1, 1]."
-            )
-        return block
-
-
-def make_adversary(spec: Any, instance: int) -> ContinuousAdversary:
-    """The adversary that a name, a dict or a user's object stands for."""
-    return ADVERSARIES.build(spec, instance) if is_named(spec) else UserAdversary(spec)
+def make_adversary(spec: Any, rules: ContinuousRules, instance: int) -> Adversary:
+    """The adversary of a name, a dict or a user's object. Its models take the losses' place."""
+    if is_named(spec):
+        return Adversary(ADVERSARIES.build(spec, instance), has_means=False)
+    layout = "(wind x, wind y, target x, target y) rows"
+    return users_adversary(Asked(spec, "models", rules, [4], layout))

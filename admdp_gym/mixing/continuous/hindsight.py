@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from admdp_gym.compiled import Floats, jit
-from admdp_gym.core.blocks import Timeline
-from admdp_gym.core.results import Comparator
 from admdp_gym.core.streams import make_rng
 from admdp_gym.mixing.continuous.rules import ContinuousRules
 from admdp_gym.mixing.continuous.tracking import VehicleParticles, vehicle_particles
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
 
 RUNS = 32
 _ERRORS = 3

@@ -267,7 +267,7 @@ class AdaptivePlayer(CompiledAgent):
         transit, walks = transit_length(rules), walk_weights(rules)
         m = int(walks.used.any(axis=0).sum())
         longest = _holds(m, transit) * _hold_length(transit, checks.MAX_HORIZON ** (1 / 3) + 1)
-        log_walks = max(float(np.logaddexp.reduce(walks.counts)), math.log(2))
+        log_walks = max(float(np.logaddexp.reduce(walks.paths.counts)), math.log(2))
         scalars = AdaptiveScalars(
             delta=log_walks,
             log_walks=log_walks,

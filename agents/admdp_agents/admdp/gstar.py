@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import networkx as nx
 import numpy as np
 
-from admdp_agents.admdp.layered import Indices, LayeredGraph
 from admdp_agents.agent import require_game
+from admdp_agents.layered import Indices, LayeredGraph
 from admdp_gym.admdp.rules import SMALLER, ADMDPRules
 from admdp_gym.compiled import Bools, Ints, jit
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 MAX_EDGES = 30_000_000
 _MAX_COUNTED = 2 * 10**9

@@ -7,7 +7,7 @@ import numpy as np
 from admdp_agents.admdp.gstar import anchors
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.compiled import Floats, Ints, jit, struct
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 _TIE = 1e-12
 _ROUNDING = 1e-9

@@ -6,8 +6,8 @@ import numpy as np
 
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.compiled import Ints, Scalars, inlined, jit, struct
-from admdp_gym.core.network import Arcs
 from admdp_gym.core.streams import Rng
+from admdp_gym.networks.rules import Arcs
 
 _NO_WAY = 2**40
 

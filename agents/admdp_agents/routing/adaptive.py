@@ -16,7 +16,7 @@ from admdp_gym.routing.rules import RoutingRules
 MAX_UNROLLED = 2 * 10**8
 
 _RATE_STEP = 1.05
-"""η is lowered only by at least this factor, as each change costs a pass in logarithms."""
+"""η is lowered only by at least this factor, as each change sets every weight again."""
 
 
 class AdaptiveRouterScalars(Scalars):

@@ -1,14 +1,17 @@
 """Theorem 5's reduction: any shortest-path agent as an online learner of parities."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from admdp_agents.agent import Agent
+from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
+from admdp_gym.core.rules import Info
+from admdp_gym.engine.feedback import Shown
 from admdp_gym.shortest_path.parity import encode_inputs, encode_labels, parity_layers
-from admdp_gym.shortest_path.rules import make_rules, taken
+from admdp_gym.shortest_path.rules import Graph, make_rules, taken
 
 
 class ParityLearner:
@@ -60,9 +63,9 @@ class ParityLearner:
         graph = encode_inputs(bits[None] == 1)[0]
         losses, node = np.zeros(graph.shape), 0
         for _ in range(self._bits):
-            action = self._agent.act(node, self.rules.info(graph, losses, node))
+            action = self._agent.act(node, self._info(graph, losses, node))
             node = int(self._layers.above[node]) + taken(graph, node, checks.action(action, 2))
-            self._agent.observe(node, 0.0, False, False, self.rules.info(graph, losses, node))
+            self._agent.observe(node, 0.0, False, False, self._info(graph, losses, node))
         self._round = graph, node
         return node - self.rules.layers[-2][0]
 
@@ -72,6 +75,20 @@ class ParityLearner:
             raise ValueError(f"Call predict, and then update with the label 0 or 1, not {y!r}.")
         (graph, node), self._round = self._round, None
         losses, finish = encode_labels(np.array([float(y)]), self._bits)[0], self.rules.states - 1
-        self._agent.act(node, self.rules.info(graph, losses, node))
+        self._agent.act(node, self._info(graph, losses, node))
         reward = 0.0 - losses.item(node, 0)
-        self._agent.observe(finish, reward, True, False, self.rules.info(graph, losses, finish))
+        self._agent.observe(finish, reward, True, False, self._info(graph, losses, finish))
+
+    def _info(self, graph: Graph, losses: Floats, node: int) -> Info:
+        """What the game would tell a player at this node."""
+        ended = node == self.rules.states - 1
+        sources = Shown(self.rules).sources(_Round(graph, losses), ended)
+        shown = {key: blank if array is None else array for key, blank, array in sources}
+        usable = graph if self.rules.reveal_graph == "before" else self.rules.possible
+        mask = np.array([1, 0], dtype=np.int8) if ended else usable[node]
+        return {key: array.copy() for key, array in {"action_mask": mask, **shown}.items()}
+
+
+class _Round(NamedTuple):
+    graph: Graph
+    losses: Floats

@@ -5,8 +5,8 @@ from typing import Any
 
 from admdp_agents.admdp.gstar import MAX_EDGES, gstar_edges
 from admdp_bench.terminal import print_fields
-from admdp_gym.admdp.graphs import make_graph
 from admdp_gym.admdp.rules import ADMDPRules, make_rules
+from admdp_gym.networks.graphs import make_graph
 
 _SHOWN = 12
 

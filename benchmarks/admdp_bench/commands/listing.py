@@ -11,7 +11,7 @@ from admdp_agents.mixing.experts import EXPERTS
 from admdp_bench.runs.experiment import read_experiment, shipped
 from admdp_gym import GAMES
 from admdp_gym.core.naming import parameters
-from admdp_gym.core.registry import find_game
+from admdp_gym.registry import find_game
 
 
 def list_names(games: Sequence[str]) -> None:

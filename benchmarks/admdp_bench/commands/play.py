@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from admdp_agents import make_agent, play, runs_compiled
+from admdp_agents.catalogue import default_agents
 from admdp_agents.settings import described
 from admdp_bench.runs.entries import located
 from admdp_bench.terminal import print_fields, progress_bar
 from admdp_gym import Game
 from admdp_gym.core.naming import call
-from admdp_gym.core.registry import find_game
-from admdp_gym.core.results import interval
+from admdp_gym.registry import find_game
+from admdp_gym.scoring.results import interval
 
 
 def play_once(
@@ -62,14 +63,13 @@ def _default_agent(game: Game[Any]) -> Any:
             agent.check(game.rules)
         return agent
 
+    first, *others = default_agents(game)
     try:
-        return checked(game.default_agent)
+        return checked(first)
     except ValueError as refusal:
-        for name in game.fallback_agents:
+        for name in others:
             with contextlib.suppress(ValueError):
                 agent, reason = checked(name), str(refusal).partition(". ")[0]
-                warnings.warn(
-                    f"{name} plays in place of {game.default_agent}. {reason}.", stacklevel=1
-                )
+                warnings.warn(f"{name} plays in place of {first}. {reason}.", stacklevel=1)
                 return agent
         raise

@@ -32,9 +32,9 @@ def measure_speed(
         "copies": (copies.HEADER, copies.rows(repeats, size)),
         "first": (first_run.HEADER, first_run.rows(min(repeats, 3), against)),
         "large": (large_graphs.HEADER, large_graphs.rows(repeats, size, against)),
-        "waits": (["Wait", "Median (range)", "Target"], waits.rows(repeats, size)),
+        "waits": (["Wait", "Median (range)"], waits.rows(repeats, size)),
         "growth": (growth.HEADER, map(growth.run, growth.cases(size))),
-        "runner": (["Runner", "Wall time", "Target"], runner.rows(size)),
+        "runner": (["Runner", "Wall time"], runner.rows(size)),
     }
     chosen = [tables[checks.one_of("part", part, tables)] for part in parts or tables]
     print(f"Python {platform.python_version()} on {platform.machine()}, {repeats} repeats.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admdp_gym.core import checks
-from admdp_gym.core.specs import plain
+from admdp_gym.engine.specs import plain
 
 MAX_COMBINATIONS = 1000
 _NOT_SETTINGS = {"name", "id", "label", "measure", "seed", "horizon", "instance"}

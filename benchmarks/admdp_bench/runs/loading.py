@@ -8,8 +8,8 @@ import pandas as pd
 
 from admdp_bench.runs.records import Compared, Job, Manifest, Played
 from admdp_bench.runs.store import Store
-from admdp_gym.core.blocks import same_checksum
 from admdp_gym.files.paths import PathLike
+from admdp_gym.scoring.timeline import same_checksum
 
 KEYS = ["game", "agent", "horizon", "seed"]
 COLUMNS = [*KEYS, "t", "loss", "best_loss", "regret", "regret_upper", "exact"]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from admdp_gym import RoundGame
-from admdp_gym.core.registry import find_game
+from admdp_gym.registry import find_game
 
 
 def from_format_1(data: dict[str, Any]) -> dict[str, Any]:

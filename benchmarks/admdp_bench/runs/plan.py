@@ -16,13 +16,14 @@ from admdp_bench.runs.fingerprints import Fingerprinter, Parcel, versions
 from admdp_bench.runs.records import AgentRecord, GameRecord, Manifest, Variant
 from admdp_bench.runs.spaces import read_space
 from admdp_bench.runs.users_code import importing_from, warn_if_outdated
-from admdp_gym import Game, Measure
+from admdp_gym import Game
 from admdp_gym.core import checks
 from admdp_gym.core.extras import MissingExtraError
 from admdp_gym.core.naming import call, imported, is_named, parameters
-from admdp_gym.core.registry import find_game
-from admdp_gym.core.scorecard import Visits, curve_points
-from admdp_gym.core.specs import plain
+from admdp_gym.engine.specs import plain
+from admdp_gym.registry import find_game
+from admdp_gym.scoring.scorecard import Visits, curve_points
+from admdp_gym.scoring.scores import find_measure
 
 MAX_GAMES = 10**7
 _SEEDS_APART = 10**6
@@ -164,7 +165,7 @@ class _Planner:
         setting = functools.partial(self._setting, entry)
         with at("measure"):
             spec = setting("measure")
-            measure: Measure = game.measure((is_named(spec) and imported("measure", spec)) or spec)
+            measure = find_measure(game, (is_named(spec) and imported("measure", spec)) or spec)
         points = curve_points(setting("points"), game.rules.horizon)
         if setting("visits"):
             with at("visits"):

@@ -19,8 +19,8 @@ from admdp_bench.runs.records import COMPARATOR, Failure, Job, Manifest
 from admdp_bench.runs.store import Store
 from admdp_bench.terminal import progress_bar
 from admdp_gym.core import checks
-from admdp_gym.core.blocks import IMPURE, same_checksum
 from admdp_gym.files.paths import PathLike
+from admdp_gym.scoring.timeline import IMPURE, same_checksum
 
 
 def run(

@@ -20,7 +20,7 @@ from typing import Any
 import cloudpickle
 
 from admdp_gym.compiled import struct
-from admdp_gym.core.naming import IMPORTED_AT
+from admdp_gym.compiled.watching import IMPORTED_AT
 
 OURS = "admdp_gym", "admdp_agents", "admdp_bench"
 

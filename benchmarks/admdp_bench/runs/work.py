@@ -15,7 +15,7 @@ from admdp_bench.runs.reads import noting_reads
 from admdp_bench.runs.users_code import providing, unpacked, users_place
 from admdp_gym import Game, Measure
 from admdp_gym.compiled import compile_seconds
-from admdp_gym.core.scoring import compare
+from admdp_gym.scoring.scores import compare
 
 MAX_STORED_CELLS = 200
 """Visits are stored for this many of a game's most used cells."""
@@ -89,8 +89,8 @@ def _compare(match: Match, seed: int) -> dict[str, Any]:
         "checksum": checksum,
     }
     with contextlib.suppress(ValueError):  # a game with spaces of its own has no random play
-        play_unscored(RandomAgent(), game, seed, points=1)
-        outcome["random_loss"] = game.scorecard().tally(match.measure.expected).curve()[1][-1]
+        paid, _ = play_unscored(RandomAgent(), game, seed, expected=match.measure.expected)
+        outcome["random_loss"] = paid.losses[-1]
     if match.visits:
         fixed = best if match.measure.name == "realised" else [game.hindsight(game.rules.horizon)]
         cells = list(game.policy_cells(fixed[-1]))[:MAX_STORED_CELLS]
@@ -100,23 +100,23 @@ def _compare(match: Match, seed: int) -> dict[str, Any]:
 
 def _play(agent: Any, match: Match, seed: int) -> dict[str, Any]:
     game, began = match.game, time.process_time() - compile_seconds()
-    diagnostics = play_unscored(agent, game, seed, points=match.points, visits=match.visits)
+    paid, diagnostics = play_unscored(
+        agent, game, seed, points=match.points, visits=match.visits, expected=match.measure.expected
+    )
     seconds = max(0.0, time.process_time() - compile_seconds() - began)
     if not game.over:
         raise ValueError(f"The agent stopped at {game.t:,} of {game.rules.horizon:,}. Play on.")
-    card = game.scorecard()
-    tally, visits = card.tally(match.measure.expected), card.visits()
     has_bound = match.measure.name == "realised" and callable(getattr(agent, "bound", None))
     theorem, bound = (has_bound and agent.bound(game.rules)) or (None, None)
     outcome = {
-        "losses": tally.curve()[1].tolist(),
+        "losses": paid.losses.tolist(),
         "seconds": seconds,
         "theorem": theorem,
         "bound": bound and float(bound),
-        "checksum": tally.checksum,
+        "checksum": paid.checksum,
         "diagnostics": {name: values.tolist() for name, values in diagnostics.items()},
     }
-    if visits is not None:
+    if (visits := paid.visits) is not None:
         totals = visits.sum(axis=0)
         most = [c for c in np.argsort(-totals)[:MAX_STORED_CELLS].tolist() if totals[c]]
         outcome["visits"] = {c: (game.rules.cell_name(c), visits[:, c].tolist()) for c in most}

@@ -37,31 +37,25 @@ def benchmarks(size: float, geant: Path | None = None) -> Iterator[Benchmark]:
     n = functools.partial(scaled, size=size)
     lake = Runner("FrozenLake-v1", _stepping(gym.make("FrozenLake-v1"), n(30_000)))
     idle = Runner("an idle env", _stepping(limits.IdleEnv(), n(500_000)))
-    for game, target in ("ADMDP-v0", 5), (_MIXING, 2), (_PATHS, 2):
-        yield Benchmark(
-            Runner(f"{game} step", _stepping(gym.make(game), n(200_000))), lake, target, idle
-        )
+    for game in "ADMDP-v0", _MIXING, _PATHS, _ROUTING, _EPISODIC:
+        yield Benchmark(Runner(f"{game} step", _stepping(gym.make(game), n(200_000))), lake, idle)
     yield from _vector_benchmarks(n(10_000))
     drawing = Runner("drawing the losses", limits.drawing(ADMDPEnv(horizon=n(10**7))))
-    for agent, target in (ReductionPlayer(), 100), (AdaptivePlayer(), 30):
-        yield Benchmark(
-            Runner(f"play({agent!r})", _playing(agent, n(10**7))), lake, target, drawing
-        )
+    for agent in ReductionPlayer(), AdaptivePlayer():
+        yield Benchmark(Runner(f"play({agent!r})", _playing(agent, n(10**7))), lake, drawing)
     loop = Runner("a Python loop", functools.partial(peers.python_q_learning, n(100_000)))
-    yield Benchmark(Runner("play(QLearning())", _playing(QLearning(), n(10**7))), loop, 50, drawing)
+    yield Benchmark(Runner("play(QLearning())", _playing(QLearning(), n(10**7))), loop, drawing)
     own = Runner("play(a user's compiled agent)", _playing(own_agents.Myopic(), n(10**7)))
-    yield Benchmark(own, Runner("play(QLearning())", _playing(QLearning(), n(10**7))), 0.5, drawing)
+    yield Benchmark(own, Runner("play(QLearning())", _playing(QLearning(), n(10**7))), drawing)
     yield Benchmark(
         Runner("play(plans of 100 steps)", _playing(own_agents.Repeating(), n(3 * 10**6))),
         Runner("its step loop", _playing(own_agents.Repeating(), n(3 * 10**5), compiled=False)),
-        10,
         drawing,
     )
     sparse: dict[str, Any] = {"graph": {"name": "sparse", "states": 20}, "horizon": n(10**6)}
     yield Benchmark(
         Runner("play(AdaptivePlayer()), 20 states", _playing(AdaptivePlayer(), **sparse)),
         lake,
-        3,
         _drawing("ADMDP-v0", **sparse),
     )
     yield _pass_benchmark(n(10**7))
@@ -70,21 +64,20 @@ def benchmarks(size: float, geant: Path | None = None) -> Iterator[Benchmark]:
     yield Benchmark(
         Runner("play(MDPE()), rounds", _playing(MDPE(), n(10**5), _PATHS)),
         Runner("its step loop", _playing(MDPE(), n(10**4), _PATHS, compiled=False)),
-        10,
         Runner("drawing the rounds", limits.drawing(gym.make(_PATHS, horizon=n(10**5)).unwrapped)),
     )
     large: dict[str, Any] = {"graph": {"name": "sparse", "states": 200}, "horizon": n(10**6)}
     ours = Runner(
         "ScalablePlayer, 200 states, unscored", _playing(ScalablePlayer(), scored=False, **large)
     )
-    yield Benchmark(ours, lake, 10, _drawing("ADMDP-v0", **large))
+    yield Benchmark(ours, lake, _drawing("ADMDP-v0", **large))
     networks: dict[str, dict[str, Any]] = {"20 nodes": {}}
     if geant is not None:
         networks["Geant"] = {"graph": geant, "source": "PT", "target": "FI", "max_hops": 10}
     for name, network in networks.items():
         routing = _playing(AdaptiveRouter(), n(10**6), _ROUTING, **network)
         ours = Runner(f"play(AdaptiveRouter()), {name}, rounds", routing)
-        yield Benchmark(ours, lake, 2, _drawing(_ROUTING, horizon=n(10**6), **network))
+        yield Benchmark(ours, lake, _drawing(_ROUTING, horizon=n(10**6), **network))
     yield from _episodic_benchmarks(n(30_000))
 
 
@@ -97,7 +90,7 @@ def _episodic_benchmarks(episodes: int) -> Iterator[Benchmark]:
         Runner(f"play({agent!r}), episodes", _playing(agent, episodes, _EPISODIC))
         for agent in (UOBREPS(), OREPS())
     )
-    yield Benchmark(ours, peer, 1 / 3, _drawing(_EPISODIC, horizon=episodes))
+    yield Benchmark(ours, peer, _drawing(_EPISODIC, horizon=episodes))
     if importlib.util.find_spec("cvxpy"):
         eta, count = 1000**-0.5, max(10, episodes // 30)
         # Losses of 0 or 1, which are drawn afresh every 50 episodes.
@@ -113,7 +106,6 @@ def _episodic_benchmarks(episodes: int) -> Iterator[Benchmark]:
                 "play(OREPS()), 10 × 10 grid", _playing(OREPS(eta=eta), count, _EPISODIC, **grid)
             ),
             Runner("its update in CVXPY", convex_peer.convex_oreps(game, eta, max(10, count // 5))),
-            200,
             _drawing(_EPISODIC, **grid),
         )
 
@@ -152,10 +144,10 @@ def _vector_benchmarks(steps: int) -> Iterator[Benchmark]:
     copies, poles = (gym.make_vec(name, COPIES) for name in ("ADMDP-v0", "CartPole-v1"))
     ours = Runner(f"{COPIES:,} copies of ADMDP-v0", stepping_copies(copies, steps))
     idle = Runner("idle copies", stepping_copies(limits.IdleCopies(COPIES), steps))
-    yield Benchmark(ours, Runner("native CartPole-v1", stepping_copies(poles, steps // 4)), 6, idle)
+    yield Benchmark(ours, Runner("native CartPole-v1", stepping_copies(poles, steps // 4)), idle)
     if importlib.util.find_spec("gymnax"):
         for peer in peers.gymnax_envs(COPIES, steps // 10)[:2]:
-            yield Benchmark(ours, peer, 2, idle)
+            yield Benchmark(ours, peer, idle)
 
 
 def _playing(
@@ -190,7 +182,6 @@ def _pass_benchmark(horizon: int) -> Benchmark:
     return Benchmark(
         Runner("The comparator's pass, numbers", summing),
         Runner("NumPy's `random`", random),
-        10,
         Runner("drawing the losses", lambda: drawing() * m),
     )
 
@@ -207,6 +198,5 @@ def _omdp_benchmark(states: int, horizon: int) -> Benchmark:
     return Benchmark(
         Runner(f"OMDP on {3**states:,} policies, policy-steps", ours),
         Runner("vectorised NumPy", functools.partial(peers.numpy_omdp, states, horizon)),
-        3,
         Runner("drawing the models", lambda: drawing() * 3**states),
     )

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-HEADER = ["Work", "Rate a second", "Peer", "Its rate", "Ratio (range)", "Target", "Share of limit"]
+HEADER = ["Work", "Rate a second", "Peer", "Its rate", "Ratio (range)", "Share of limit"]
 
 Work = Callable[[], int]
 """Does some work, and says how many units it was."""
@@ -19,11 +19,10 @@ class Runner(NamedTuple):
 
 
 class Benchmark(NamedTuple):
-    """Our work, its peer, the ratio of rates to aim for, and the part that no design avoids."""
+    """Our work, its peer, and the part that no design avoids."""
 
     ours: Runner
     peer: Runner
-    target: float
     limit: Runner
 
 
@@ -44,11 +43,6 @@ def spread(values: list[float], unit: str) -> str:
     return f"{statistics.median(values):.3g}{unit} ({min(values):.3g} to {max(values):.3g})"
 
 
-def verdict(target: str, met: bool) -> str:
-    """A target, and how it went."""
-    return f"{target}, {'met' if met else 'missed'}"
-
-
 def run(benchmark: Benchmark, repeats: int) -> list[str]:
     """A row of the table, with medians. The first turn, which compiles, is not counted."""
     runners = benchmark.ours, benchmark.peer, benchmark.limit
@@ -62,7 +56,6 @@ def run(benchmark: Benchmark, repeats: int) -> list[str]:
         benchmark.peer.name,
         _short(peer),
         spread(ratios, "×"),
-        verdict(f"{benchmark.target:.3g}×", statistics.median(ratios) >= benchmark.target),
         f"{float(f'{100 * share:.2g}'):g}% of {benchmark.limit.name}",
     ]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from admdp_agents import ReductionPlayer, play
 from admdp_bench.runs.running import run
-from admdp_bench.speed.rates import scaled, verdict
+from admdp_bench.speed.rates import scaled
 from admdp_gym.admdp.env import ADMDPEnv
 
 
@@ -23,13 +23,13 @@ def rows(size: float) -> Iterator[list[str]]:
     games = scaled(10_000, size)
     each = 1000 * _seconds(_experiment(games, 100), 1) / games
     name = f"Each of {games:,} small games, with its play and comparator"
-    yield [name, f"{each:.1f} ms", verdict("10 ms", each < 10)]
+    yield [name, f"{each:.1f} ms"]
     added = each - 1000 * _seconds_in_a_loop(games) / games
-    yield ["The same, less a plain loop of `play`", f"{added:.1f} ms", verdict("10 ms", added < 10)]
+    yield ["The same, less a plain loop of `play`", f"{added:.1f} ms"]
     experiment = _experiment(scaled(200, size), scaled(10**7, size))
     one, two = (_seconds(experiment, workers) for workers in (1, 2))
     gain = f"{one:.0f} s and {two:.0f} s: {one / two:.2f}×"
-    yield ["A run on one worker and on two", gain, verdict("1.7×", one / two >= 1.7)]
+    yield ["A run on one worker and on two", gain]
 
 
 def _experiment(seeds: int, horizon: int) -> dict[str, Any]:

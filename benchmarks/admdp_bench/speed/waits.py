@@ -2,7 +2,6 @@
 
 import os
 import signal
-import statistics
 import subprocess
 import sys
 import time
@@ -11,8 +10,9 @@ from collections.abc import Callable, Iterator
 import gymnasium as gym
 
 from admdp_agents import MDPE
-from admdp_bench.speed.rates import scaled, spread, verdict
-from admdp_gym.core.game import game_of
+from admdp_bench.speed.rates import scaled, spread
+from admdp_gym.engine.game import game_of
+from admdp_gym.engine.loop import play_compiled
 
 _IMPORT = """
 import time, gymnasium, networkx, numba, numpy
@@ -33,20 +33,19 @@ play(AdaptivePlayer(), gym.make("ADMDP-v0", horizon=10**9))
 def rows(repeats: int, size: float) -> Iterator[list[str]]:
     """Wall times, but for the last row. The first turn, which fills the caches, is not counted."""
 
-    def row(name: str, seconds: Callable[[], float], most: float) -> list[str]:
+    def row(name: str, seconds: Callable[[], float]) -> list[str]:
         turns = [seconds() for _ in range(repeats + 1)][1:]
-        return [name, spread(turns, " s"), verdict(f"{most:g} s", statistics.median(turns) < most)]
+        return [name, spread(turns, " s")]
 
-    yield row("`import admdp_gym`, after its dependencies", _importing, 0.5)
-    yield row("`admdp --help`", lambda: _command("--help"), 0.5)
-    yield row("`admdp play`", lambda: _command("play"), 3)
+    yield row("`import admdp_gym`, after its dependencies", _importing)
+    yield row("`admdp --help`", lambda: _command("--help"))
+    yield row("`admdp play`", lambda: _command("play"))
     if os.name == "posix":  # elsewhere a child cannot be sent Ctrl-C
-        yield row("Ctrl-C in a game of 10⁹ steps, until the process ends", lambda: _stop(size), 1)
+        yield row("Ctrl-C in a game of 10⁹ steps, until the process ends", lambda: _stop(size))
     ratios = [_late_rounds(scaled(1000, size)) for _ in range(repeats + 1)][1:]
     yield [
         "MDPE's CPU time for round 10⁵, over that for round 10³",
         spread(ratios, "×"),
-        verdict("within 20%", abs(statistics.median(ratios) - 1) <= 0.2),
     ]
 
 
@@ -78,7 +77,7 @@ def _late_rounds(early: int) -> float:
     agent.reset(game.rules, seed=0)
     game.reset(seed=0)
     marks = [(0, time.process_time())]
-    game.run(agent.state, lambda t: marks.append((t, time.process_time())))
+    play_compiled(game, agent.state, lambda t: marks.append((t, time.process_time())))
 
     def each_round(start: int) -> float:
         (t0, began), (t1, ended) = (

@@ -16,7 +16,7 @@ from admdp_agents.admdp.bandits.cholesky import envelope
 from admdp_agents.admdp.bandits.flows import central_flow
 from admdp_agents.admdp.bandits.spanners import list_paths
 from admdp_agents.admdp.gstar import build_gstar
-from admdp_agents.admdp.layered import LayeredGraph
+from admdp_agents.layered import LayeredGraph
 from admdp_gym.core.streams import make_rng
 from oracles import K3, all_paths, final_regret, make
 
@@ -52,7 +52,9 @@ def rounds(bandit, losses):
 
 
 ESTIMATES = {
-    "exponential_weights": lambda bandit: -members(DIAMONDS) @ bandit.weights / bandit.scalars.eta,
+    "exponential_weights": lambda bandit: (
+        -members(DIAMONDS) @ bandit.paths.logs / bandit.scalars.eta
+    ),
     "mirror_descent": lambda bandit: members(DIAMONDS) @ bandit.flow.u / bandit.eta,
     "geometric_hedge": lambda bandit: -bandit.logs / bandit.scalars.eta,
     "barrier": lambda bandit: members(DIAMONDS) @ bandit.flow.u / bandit.eta,

@@ -7,7 +7,7 @@ import pytest
 
 import admdp_gym
 from admdp_agents import RandomAgent, play
-from admdp_gym.admdp.adversaries.named import ADVERSARIES
+from admdp_gym.admdp.adversaries import ADVERSARIES
 from admdp_gym.core.streams import word
 from oracles import make, policy_loss, started
 

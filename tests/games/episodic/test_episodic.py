@@ -205,7 +205,7 @@ def test_what_a_gymnasium_table_cannot_show_is_refused():
     negated = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: -reward)
     with pytest.raises(ValueError, match="TransformReward would have no effect"):
         gym.make("EpisodicMDP-v0", mdp=negated, layers=3)
-    with pytest.raises(ValueError, match="CliffWalking-v1"), pytest.warns(DeprecationWarning):
+    with pytest.raises(ValueError, match="CliffWalking-v1"), pytest.warns(match="out of date"):
         gym.make("EpisodicMDP-v0", mdp="CliffWalking-v0", layers=3)
 
 

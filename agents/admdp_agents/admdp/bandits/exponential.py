@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from admdp_agents.admdp.bandits.problem import PathProblem
-from admdp_agents.admdp.layered import Indices, LayeredGraph
+from admdp_agents.layered import PathWeights, path_weights
 from admdp_agents.weights import softmax
 from admdp_gym.compiled import Floats, Ints, Scalars, jit, struct
 from admdp_gym.core.streams import Rng
@@ -20,16 +20,12 @@ class PathScalars(Scalars):
 
 
 @struct
-class PathWeights(NamedTuple):
-    """A product distribution over paths, in logarithms, and the block last drawn from it."""
+class Hedge(NamedTuple):
+    """The weights, in which each edge has its own, and each block's log-weight and probability."""
 
-    graph: LayeredGraph
-    slot: Indices
-    weights: Floats
-    onward: Floats
+    paths: PathWeights
     totals: Floats
     shares: Floats
-    flow: Floats
     q: Floats
     scalars: PathScalars
     rng: Rng
@@ -37,23 +33,24 @@ class PathWeights(NamedTuple):
     @jit
     def choose(self, path: Ints) -> int:
         """Fill `path`, and give its length."""
-        graph = self.graph
+        graph = self.paths.graph
         softmax(self.totals, 1.0, self.shares)
         block = self.scalars.block = self.rng.choice(self.shares)
-        graph.push(block, self.slot, self.weights, self.onward)
-        graph.draw(block, self.slot, self.weights, self.onward, self.rng, path)
+        self.paths.push(block)
+        self.paths.draw(block, self.rng, path)
         self.q[graph.first[graph.blocks[block]] : graph.first[graph.blocks[block + 1]]] = 0.0
-        share = self.shares[block]
-        graph.spread(block, share, self.slot, self.weights, self.onward, self.flow, self.q)
+        self.paths.spread(block, self.shares[block], self.q)
         return int(graph.lengths[block])
 
     @jit
     def update(self, path: Ints, losses: Floats) -> None:
         """Multiply each played edge's weight by exp(-η g / q)."""
         for i in range(len(path)):
-            self.weights[path[i]] -= self.scalars.eta * losses[i] / self.q[path[i]]
-        block = self.scalars.block
-        self.totals[block] = self.graph.push(block, self.slot, self.weights, self.onward)
+            edge = path[i]
+            self.paths.set(
+                edge, self.paths.logs[edge] - self.scalars.eta * losses[i] / self.q[edge]
+            )
+        self.totals[self.scalars.block] = self.paths.push(self.scalars.block)
 
 
 def hedge_rate(problem: PathProblem) -> float:
@@ -66,19 +63,9 @@ def hedge_rate(problem: PathProblem) -> float:
     return math.sqrt(2 * log_paths / (problem.rounds * moment)) / problem.max_loss
 
 
-def exponential_weights(problem: PathProblem, rng: Rng, /) -> PathWeights:
+def exponential_weights(problem: PathProblem, rng: Rng, /) -> Hedge:
     """Exponential weights over all paths, by weight pushing, with semi-bandit estimates."""
-    graph = problem.graph
-    totals, edges, nodes = graph.log_paths(), len(graph.head), graph.blocks[-1]
-    return PathWeights(
-        graph,
-        slot=np.arange(edges, dtype=np.uint32),
-        weights=np.zeros(edges),
-        onward=np.zeros(nodes),
-        totals=totals,
-        shares=np.zeros(len(totals)),
-        flow=np.zeros(nodes),
-        q=np.zeros(edges),
-        scalars=PathScalars(eta=hedge_rate(problem)),
-        rng=rng,
-    )
+    edges = len(problem.graph.head)
+    paths = path_weights(problem.graph, np.arange(edges, dtype=np.uint32), edges)
+    totals, scalars = paths.counts.copy(), PathScalars(eta=hedge_rate(problem))
+    return Hedge(paths, totals, np.zeros(len(totals)), np.zeros(edges), scalars, rng)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
-from admdp_gym.core.network import Arcs
+from admdp_gym.networks.rules import Arcs
 
 _TIE = 1e-9
 _NEW, _OPEN, _DONE = 0, 1, 2

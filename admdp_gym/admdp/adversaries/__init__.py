@@ -1,1 +1,0 @@
-"""The adversaries of `ADMDP-v0`, which `Routing-v0` shares."""

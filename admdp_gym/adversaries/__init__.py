@@ -1,0 +1,1 @@
+"""What an adversary is in every game, and the parts that the built-in ones are made of."""

@@ -1,0 +1,1 @@
+"""From the adversary, what a player paid, and a measure, to its regret."""

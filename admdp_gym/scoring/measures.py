@@ -1,0 +1,209 @@
+"""Measures of regret: which of the player's losses counts, and what it is compared with."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from admdp_gym.core import checks
+from admdp_gym.core.naming import Catalogue
+from admdp_gym.scoring.results import Comparator
+from admdp_gym.scoring.timeline import Timeline
+
+if TYPE_CHECKING:
+    from admdp_gym.engine.game import Game
+
+MAX_BREAKS = 100_000
+
+
+class Measure(ABC):
+    """A kind of regret. A game lists its own, and `play` also takes one of yours.
+
+    Attributes:
+        name: What a `Result` and an experiment call it.
+        title, meaning: What a report calls it, and one sentence that explains it there.
+        expected: Whether the player's loss, and the comparator's timeline, are the adversary's
+            means in place of its losses.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> from admdp_agents import RandomAgent, play
+        >>> class TotalLoss(Measure):
+        ...     name, title, meaning = "loss", "Total loss", "is compared with nothing."
+        ...     def comparators(self, game, timeline, times, budgets):
+        ...         return [Comparator.exactly(0.0, None, "no policy") for t in times]
+        >>> result = play(RandomAgent(), gym.make("ADMDP-v0"), measure=TotalLoss())
+        >>> result.regret == result.loss
+        True
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    meaning: ClassVar[str]
+    expected: ClassVar[bool] = False
+
+    def require(self, game: "Game[Any]") -> None:
+        """Raise a `ValueError` now for a game that could not be scored after it is played."""
+        game.require_scorable()
+
+    @abstractmethod
+    def comparators(
+        self, game: "Game[Any]", timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
+    ) -> list[Comparator]:
+        """The comparator for each prefix. `times` ascend, and each has a budget of work."""
+
+
+@dataclass(frozen=True)
+class Realised(Measure):
+    """The loss suffered, less that of the best fixed policy.
+
+    Examples:
+        >>> Realised().name
+        'realised'
+    """
+
+    name, title = "realised", "Realised regret"
+    meaning = (
+        "is the loss suffered, less that of the best fixed policy on the same losses, or its "
+        "expected loss where moves are random. It is negative where an agent beat every fixed "
+        "policy, by changing with the losses."
+    )
+
+    def comparators(
+        self, game: "Game[Any]", timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
+    ) -> list[Comparator]:
+        """The game's best policies."""
+        return game.best_policies(timeline, times, budgets)
+
+
+@dataclass(frozen=True)
+class Pseudo(Realised):
+    """The adversary's means on what was visited, less the best fixed policy's under those means.
+
+    Examples:
+        >>> Pseudo().expected
+        True
+    """
+
+    name, title, expected = "pseudo", "Pseudo-regret", True
+    meaning = "is the mean loss of what was visited, less the comparator's under the same means."
+
+    def require(self, game: "Game[Any]") -> None:
+        """Refuse an adversary that has no means."""
+        super().require(game)
+        game.draw_means(0, 0, 1)
+
+
+@dataclass(frozen=True)
+class Piecewise(Measure):
+    """The loss suffered, less the sum of each stretch's best fixed policy.
+
+    Args:
+        breaks: The times at which a stretch begins. By default the adversary's times of change.
+
+    Raises:
+        ValueError: If `breaks` is not a list of times.
+
+    Examples:
+        >>> Piecewise(breaks=[500, 100]).breaks
+        (100, 500)
+    """
+
+    breaks: Sequence[int] | None = None
+
+    name, title = "piecewise", "Piecewise regret"
+    meaning = (
+        "is the loss suffered, less that of a player who takes the best fixed policy for each "
+        "stretch between the breaks, each time from the start state."
+    )
+
+    def __post_init__(self) -> None:
+        if self.breaks is not None:
+            object.__setattr__(self, "breaks", _checked_breaks(self.breaks))
+
+    def require(self, game: "Game[Any]") -> None:
+        """Refuse a game that has no breaks."""
+        super().require(game)
+        self._starts(game)
+
+    def comparators(
+        self, game: "Game[Any]", timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
+    ) -> list[Comparator]:
+        """The `policy` of each is a tuple with one for each stretch so far."""
+        starts = [t for t in self._starts(game) if t < max(times[-1], 1)]
+        found: list[Comparator] = []
+        before = Comparator.exactly(0.0, (), "")
+        for start, stop in zip(starts, [*starts[1:], times[-1]], strict=True):
+            inside = [i for i in range(len(found), len(times)) if times[i] <= stop]
+            work = {times[i] - start: budgets[i] for i in inside}
+            work[stop - start] = max(budgets[0], budgets[-1] // len(starts))
+            bests = game.best_policies(timeline.since(start), list(work), list(work.values()))
+            totals = [_joined(before, best) for best in bests]
+            found, before = found + totals[: len(inside)], totals[-1]
+        return found
+
+    def _starts(self, game: "Game[Any]") -> list[int]:
+        breaks = _checked_breaks(game.breaks()) if self.breaks is None else self.breaks
+        if self.breaks is None and not breaks:
+            raise ValueError(
+                "The measure piecewise needs breaks, as this adversary declares no times of "
+                "change. Give measure={'name': 'piecewise', 'breaks': [t, ...]}."
+            )
+        return sorted({0, *breaks})
+
+
+def _checked_breaks(breaks: Any) -> tuple[int, ...]:
+    if isinstance(breaks, str) or not isinstance(breaks, Iterable):
+        raise ValueError(f"breaks must be a list of times, such as [1000, 5000], not {breaks!r}.")
+    times = checks.few("breaks", breaks, MAX_BREAKS)
+    return tuple(
+        sorted({checks.integer("Each of breaks", t, 0, checks.MAX_HORIZON) for t in times})
+    )
+
+
+def _joined(before: Comparator, best: Comparator) -> Comparator:
+    return replace(
+        before,
+        loss=before.loss + best.loss,
+        policy=(*before.policy, best.policy),
+        exact=before.exact and best.exact,
+        lower_bound=before.lower_bound + best.lower_bound,
+        policy_class=f"{best.policy_class}, chosen afresh for each stretch",
+    )
+
+
+@dataclass(frozen=True)
+class Dynamic(Measure):
+    """The loss suffered, less that of the best play with all losses known.
+
+    Examples:
+        >>> Dynamic().title
+        'Dynamic regret'
+    """
+
+    name, title = "dynamic", "Dynamic regret"
+    meaning = "is the loss suffered, less that of the best play with all losses known beforehand."
+
+    def require(self, game: "Game[Any]") -> None:
+        """Refuse a game that cannot work it out. None is too large."""
+        try:
+            game.least_losses(game.timeline(0), [1])
+        except NotImplementedError as error:
+            raise ValueError(f"The measure dynamic cannot be scored: {error}") from None
+
+    def comparators(
+        self, game: "Game[Any]", timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
+    ) -> list[Comparator]:
+        """They have no `policy`, which keeps memory constant."""
+        words = "all ways to play, with the losses known beforehand"
+        return [Comparator.exactly(x, None, words) for x in game.least_losses(timeline, times)]
+
+
+def measures(*kinds: type[Measure]) -> Catalogue[Measure]:
+    """The catalogue of a game with these `kinds` of measure, for its `known_measures`.
+
+    Examples:
+        >>> list(measures(Realised, Piecewise))
+        ['realised', 'piecewise']
+    """
+    return Catalogue("measure", **{kind.name: kind for kind in kinds})
