@@ -18,8 +18,9 @@ class Direct:
         self.call: Callable[..., Any] = function if numba.config.DISABLE_JIT else self._first
 
     def _first(self, *arguments: Any) -> Any:
+        answer = self._function(*arguments)
         self.call = self._function.compile(tuple(map(numba.typeof, arguments)))
-        return self.call(*arguments)
+        return answer
 
     def __reduce__(self) -> Any:
         return Direct, (self._function,)

@@ -46,7 +46,7 @@ class RoundGame(Game[R]):
         1
     """
 
-    _replays = 0
+    steps, under_way, _replays = 0, False, 0
 
     def least_loss(self, block: Block) -> float:
         """For the measure `dynamic`: the sum over a block of each round's least loss."""

@@ -61,7 +61,7 @@ class Stepper(NamedTuple):
     @inlined
     def advance(self, state: int, action: int, now: Now) -> tuple[int, int, bool]:
         """The next state, the cell to pay, and whether this was the time's last step."""
-        if not 0 <= action < self.actions:
+        if not 0 <= action | 0 < self.actions:  # which compiles only for an integer
             raise ValueError(
                 "The action must be an integer from 0 to rules.actions - 1, and the agent's act "
                 "gave another. Play with compiled=False to see it."

@@ -35,6 +35,7 @@ class Vandalism(CompiledAgent):
         self.destroys = destroys
 
     def init_state(self, rules, rng):
+        assert rules.actions > 1  # which it works out now, from the edges
         for value in vars(rules).values():
             if self.destroys and isinstance(value, np.ndarray):
                 value.flags.writeable = True
@@ -66,7 +67,7 @@ class TooSmall(NamedTuple):
 
     @inlined
     def act(self, state, mask):
-        return int(self.table[state] > 0)
+        return int(self.table[state + 1] > 0)
 
 
 class Overrun(CompiledAgent):

@@ -145,7 +145,8 @@ def test_a_folder_of_format_2_opens_whole(tmp_path):
     page = report(copy).read_text()
     assert "42 of 42 games finished" in page
     assert "have no intervals" in page  # its instances shared their seeds
-    assert not re.search(r"\d ± \d|% ± ", (copy / "table.md").read_text())
+    rows = re.findall(r"\| switching \|.*", (copy / "table.md").read_text())
+    assert ["±" in row for row in rows] == [False, False]
 
 
 GAME = {"horizon": 50}
@@ -221,7 +222,7 @@ def test_tuning_holds_out_repeats_and_resumes(admdp, tmp_path, monkeypatch):
     ]
     envs = [gym.make("ADMDP-v0", horizon=5000, instance=i) for i in (1000, 1001)]
     ours, random = (
-        sum(play(a, e, 1001).regret for e in envs)
+        sum(play(a, e, i * 10**6 + 1001).regret for i, e in enumerate(envs, start=1000))
         for a in (QLearning(**best["settings"]), RandomAgent())
     )
     assert (best["score"], "# kept" in text) == (pytest.approx(ours / random), True)

@@ -258,3 +258,12 @@ def test_a_dask_cluster_with_a_worker_killed(file, tmp_path):
             process.kill()
             process.wait()
     pd.testing.assert_frame_equal(load(out), expected)
+
+
+def test_a_folder_of_format_3_opens_whole():
+    """Never regenerate this folder: it stands for what users have stored."""
+    folder = Path(__file__).with_name("format_3")
+    kept, rows = pd.read_csv(folder / "results.csv"), load(folder)
+    numbers = kept.select_dtypes("number").columns
+    pd.testing.assert_frame_equal(rows[numbers], kept[numbers])
+    assert rows["agent"].tolist() == kept["agent"].tolist()

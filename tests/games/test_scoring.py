@@ -52,7 +52,12 @@ SMALLEST = {
 @pytest.mark.parametrize("compiled", [True, False])
 @pytest.mark.parametrize("name", SMALLEST)
 def test_an_impure_adversary_is_caught_when_its_losses_are_rare(name, compiled):
-    env = gym.make(name, adversary=Rare(), horizon=3000, **SMALLEST[name])
+    adversary = Rare()
+    if name == EPISODIC:
+        with pytest.raises(ValueError, match="kernels would have no effect"):
+            gym.make(name, adversary=adversary)
+        adversary.kernels = None
+    env = gym.make(name, adversary=adversary, horizon=3000, **SMALLEST[name])
     with pytest.raises(ValueError, match="changed (between the play and|when they were asked)"):
         play(RandomAgent(), env, compiled=compiled)
 

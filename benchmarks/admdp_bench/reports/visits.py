@@ -43,6 +43,8 @@ def plot_visits(
     """
     rows = one_game(visits, game)
     agents = list(dict.fromkeys(rows["agent"]))
+    named = [label for label in agents if label.partition(", ")[0] == agent]
+    agent = named[0] if agent not in agents and len(named) == 1 else agent  # without its settings
     if agent not in agents and (agent is not None or len(agents) != 1):
         raise ValueError(f"Name one of the table's agents with agent=. They are: {agents}.")
     rows = rows[rows["agent"] == (agent := agent or agents[0])]

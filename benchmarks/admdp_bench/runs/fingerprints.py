@@ -12,7 +12,6 @@ import hashlib
 import importlib.metadata
 import marshal
 import os
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,7 +23,6 @@ from admdp_bench.runs.users_code import OURS, Packer, is_installed, packing, wit
 
 _REQUIRED = "gymnasium", "networkx", "numba", "numpy", "pandas"
 _REPORTED = "admdp-gym", *_REQUIRED, "sb3-contrib", "stable-baselines3", "torch"
-_RANDOM_ID = re.compile("[0-9a-f]{32}")
 
 
 class Parcel(NamedTuple):
@@ -126,7 +124,11 @@ class _Repeatable(Packer):
             self.packages.add(str(home).partition(".")[0])
         reduced = super().reducer_override(value)
         if isinstance(value, type) and reduced is not NotImplemented:
-            make, arguments, *rest = reduced  # cloudpickle gives each class a random id
-            kept = (a for a in arguments if not (isinstance(a, str) and _RANDOM_ID.fullmatch(a)))
-            return make, tuple(kept), *rest
+            # cloudpickle gives each class a random id, and `struct` numbers one that is redefined.
+            make, arguments, *rest = reduced
+            return (
+                make,
+                (value.__qualname__, *(a for a in arguments if not isinstance(a, str))),
+                *rest,
+            )
         return reduced

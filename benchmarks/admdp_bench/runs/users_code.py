@@ -133,6 +133,8 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]
         """As cloudpickle's, which would drop the name of the code's file."""
         if isinstance(value, CodeType):
             return marshal.loads, (marshal.dumps(value),)
+        if type(value).__name__.endswith("NamespacePath"):  # it holds all of sys.path
+            return list, (list(value),)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and "__struct__" in vars(value):
             self.structs.append(value)

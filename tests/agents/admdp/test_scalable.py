@@ -45,8 +45,8 @@ def test_each_model_keeps_its_clocks_weighted_means_also_across_rescaling():
 
 def loss_a_step(agent, env, since, seed=0):
     """The mean loss after the step `since`."""
-    play_unscored(agent, env, seed, points=[since])
-    (_, horizon), (before, total) = env.scorecard().tally(False).curve()
+    paid, _ = play_unscored(agent, env, seed, points=[since])
+    (_, horizon), (before, total) = paid.times, paid.losses
     return (total - before) / (horizon - since)
 
 
