@@ -34,6 +34,7 @@ nav:
       - shortest-path-agents.md
   - Your work:
       - own-agents.md
+      - your-network.md
       - files.md
       - adding-a-game.md
       - rl-tooling.md

@@ -15,12 +15,12 @@ from oracles import ROOT
 pytestmark = pytest.mark.slow
 
 EXAMPLES = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/ppo_vector.py"})
-TUTORIAL = ROOT / "docs/tutorial.md"
+TUTORIAL, NETWORK = ROOT / "docs/tutorial.md", ROOT / "docs/your-network.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCKS = {
     f"{page.name}-{i}": code
     for page in PAGES
-    if page != TUTORIAL
+    if page not in (TUTORIAL, NETWORK)
     for i, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
 }
 
@@ -37,9 +37,9 @@ def test_the_vector_ppo_example_finds_the_phase_only_with_the_clock(capsys):
     assert "regret=" in capsys.readouterr().out
 
 
-def test_the_tutorial(tmp_path):
+def follow(page, tmp_path):
     """A block under a line that ends in a file's name is that file, and a shell block is run."""
-    blocks = re.findall(r"(?:`([\w.]+)`:)?\n\n```(\w+)\n(.*?)```", TUTORIAL.read_text(), re.DOTALL)
+    blocks = re.findall(r"(?:`([\w.]+)`:)?\n\n```(\w+)\n(.*?)```", page.read_text(), re.DOTALL)
     programs = {"python": [sys.executable], "admdp": [sys.executable, "-m", "admdp_bench"]}
     for name, language, text in blocks:
         if name:
@@ -47,6 +47,18 @@ def test_the_tutorial(tmp_path):
         for program, *words in map(shlex.split, text.splitlines() if language == "sh" else ()):
             if program != "pip":
                 subprocess.run([*programs[program], *words], cwd=tmp_path, check=True)
+
+
+def test_your_own_network(tmp_path):
+    follow(NETWORK, tmp_path)
+    ends = load(tmp_path / "results/network-tuned", final=True)
+    assert set(ends["best_policy"]) == {"Oslo -> Bonn -> Rome"}
+    assert ends["best_fixed_mean_loss"].to_numpy() == pytest.approx(48, abs=0.5)
+    assert str(ends["date"][0]).startswith("2026-03-08 23:55")
+
+
+def test_the_tutorial(tmp_path):
+    follow(TUTORIAL, tmp_path)
     assert (tmp_path / "figure.png").stat().st_size > 10_000
     assert not load(tmp_path / "results/study-tuned", final=True)["warnings"].map(len).any()
     assert "Forgetful" in (tmp_path / "results/league/table.md").read_text()

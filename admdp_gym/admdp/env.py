@@ -16,8 +16,9 @@ from admdp_gym.core.scaling import Scale
 from admdp_gym.engine.drawing import latest
 from admdp_gym.engine.game import Game
 from admdp_gym.engine.transition import Now
+from admdp_gym.files.samples import Reading
 from admdp_gym.networks.adversaries import Instance
-from admdp_gym.networks.building import Reading, build
+from admdp_gym.networks.building import Given, build
 from admdp_gym.networks.coins import CoinFlips
 from admdp_gym.networks.graphs import GRAPHS
 from admdp_gym.networks.maps import map_places
@@ -97,6 +98,11 @@ class ADMDPEnv(Game[ADMDPRules]):
         instance: Fixes the random graph and the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
         encoding: That of the text files, if it is not UTF-8.
+        every: The length of a trace's step, such as `"5min"`; by default its usual one.
+        missing: `"previous"`, `"worst"` or `"skip"`, for a trace that lacks samples.
+        missing_values: The values that mark a lost sample, such as `[-1]`.
+        window: `(start, stop)`, the part of the trace to play, in its own steps or times.
+        dayfirst: Whether a date such as 01/02/2024 has the day first, where that is ambiguous.
 
     Raises:
         ValueError: For an argument or a file that makes no game.
@@ -133,20 +139,28 @@ class ADMDPEnv(Game[ADMDPRules]):
         instance: int = 0,
         render_mode: str | None = None,
         encoding: str | None = None,
+        every: str | float | None = None,
+        missing: str | None = None,
+        missing_values: Sequence[float | str] | None = None,
+        window: Sequence[Any] | None = None,
+        dayfirst: bool | None = None,
     ) -> None:
         home = HOME_GRAPHS.get(ADVERSARIES.split(adversary)[0] if is_named(adversary) else "")
-        graph, rules, self.adversary = build(
+        reading = Reading(
+            columns, decimal, encoding, every, missing, missing_values, window, dayfirst
+        )
+        graph, rules, self.adversary, self.trace = build(
             graph,
             home or "sparse",
             adversary,
-            Reading(losses, scale, hold, columns, decimal, encoding),
+            Given(losses, scale, hold, reading),
             horizon,
             instance,
             functools.partial(make_rules, start=start, max_cycle_length=max_cycle_length),
             lambda spec, *on: ADVERSARIES.build(spec, Instance(*on)),
         )
         super().__init__(rules, render_mode)
-        in_bytes = isinstance(self.adversary.losses, CoinFlips)
+        self.hold, in_bytes = int(hold), isinstance(self.adversary.losses, CoinFlips)
         self.block_rows = max(1, BLOCK * (8 if in_bytes else 1) // len(rules.edges))
         self._places = map_places(graph) if render_mode else None
 

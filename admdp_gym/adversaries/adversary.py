@@ -2,11 +2,24 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from admdp_gym.adversaries.blocks import Block
 from admdp_gym.adversaries.sampling import Sample
 from admdp_gym.adversaries.schedules import Schedule
+
+
+class Original(NamedTuple):
+    """Losses as they were before scaling: `shift` plus `unit` times those of the `adversary`.
+
+    Attributes:
+        worst: The adversary's largest, which a step costs that is abandoned.
+    """
+
+    adversary: "Adversary"
+    unit: float
+    shift: float
+    worst: float
 
 
 @dataclass
@@ -19,6 +32,7 @@ class Adversary:
         join: Makes the game's block from dynamics and losses.
         has_means: False for a table, whose noise is not known.
         built_in: False for a user's object, whose answers must be checked.
+        original: For a table that was scaled, the table as it was.
     """
 
     losses: Schedule
@@ -27,6 +41,7 @@ class Adversary:
     join: Any = None
     has_means: bool = True
     built_in: bool = True
+    original: Original | None = None
 
     def block(self, sample: Sample) -> Block:
         """Its moves, in new arrays."""

@@ -1,6 +1,5 @@
 """Bringing a user's losses into [0, 1]. It is never done unasked."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -11,7 +10,6 @@ from admdp_gym.core import checks
 
 Scale: TypeAlias = str | Sequence[float] | None
 
-_NEAR_ZERO = 0.05
 _CHOICES = "'max', 'rank' or (low, high)"
 
 
@@ -42,12 +40,6 @@ def scaled(values: Floats, scale: Scale, place: Callable[..., str]) -> Floats:
     else:
         low, high = _range(scale)
     result: Floats = (np.clip(values, low, high) - low) / (high - low)
-    if (share := np.mean((result < _NEAR_ZERO) & (values != low))) > 0.5:
-        warnings.warn(
-            f"Scaling squeezes {share:.0%} of the losses below {_NEAR_ZERO}, where players can "
-            "hardly tell them apart. scale='rank' or a narrower (low, high) spreads them out.",
-            stacklevel=2,
-        )
     return result
 
 

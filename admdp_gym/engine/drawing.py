@@ -1,8 +1,9 @@
 """Where a game's moves come from. A subclass's own methods always count."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from admdp_gym.adversaries.adversary import Adversary
+from admdp_gym.adversaries.adversary import Adversary, Original
 from admdp_gym.adversaries.blocks import Block, arrays_of
 from admdp_gym.adversaries.sampling import Stretch
 from admdp_gym.core import checks
@@ -27,13 +28,26 @@ def follows_schedules(game: "Game[Any]") -> bool:
     return isinstance(adversary, Adversary) and adversary.built_in and not overrides(game, "draw")
 
 
-def drawn(game: "Game[Any]", seed: int, start: int, stop: int, expected: bool = False) -> Block:
-    """Those times' moves, or their means; checked unless they are known to be right."""
+def original_of(game: "Game[Any]") -> Original | None:
+    """The game's losses before they were scaled, if they were."""
+    original: Original | None = game.adversary.original if follows_schedules(game) else None
+    return original
+
+
+def drawer(game: "Game[Any]", expected: bool = False) -> Callable[[Stretch], Block]:
+    """What gives a stretch's moves, or their means; checked unless they are known to be right."""
     if game.reads_bytes and not expected and follows_schedules(game):
-        return game.adversary.losses.compact(Stretch(seed, start, stop))
-    block = (game.draw_means if expected else game.draw)(seed, start, stop)
-    trusted = game.pure and not (expected and overrides(game, "draw_means"))
-    return block if trusted else game.checked(block, start, stop, "mean" if expected else "loss")
+        compact: Callable[[Stretch], Block] = game.adversary.losses.compact
+        return compact
+    draw, what = (game.draw_means, "mean") if expected else (game.draw, "loss")
+    if game.pure and not (expected and overrides(game, "draw_means")):
+        return lambda stretch: draw(*stretch)
+    return lambda stretch: game.checked(draw(*stretch), stretch.start, stretch.stop, what)
+
+
+def drawn(game: "Game[Any]", seed: int, start: int, stop: int, expected: bool = False) -> Block:
+    """The same for one stretch."""
+    return drawer(game, expected)(Stretch(seed, start, stop))
 
 
 def table_of(game: "Game[Any]", start: int, stop: int | None) -> Block:

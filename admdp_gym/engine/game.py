@@ -17,11 +17,12 @@ from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue, parameters
 from admdp_gym.core.rules import Info, Rules
 from admdp_gym.core.streams import Seeds
-from admdp_gym.engine.drawing import drawn, follows_schedules, overrides, table_of
+from admdp_gym.engine.drawing import drawer, follows_schedules, original_of, overrides, table_of
 from admdp_gym.engine.feedback import Shown
 from admdp_gym.engine.ledger import Ledger
 from admdp_gym.engine.specs import portable
 from admdp_gym.engine.transition import LUCK, Stepper, Transition
+from admdp_gym.files.samples import Trace
 from admdp_gym.rendering.scenes import Scene
 from admdp_gym.rendering.viewer import Viewer
 from admdp_gym.scoring.measures import Measure, Realised, measures
@@ -90,6 +91,8 @@ class Game(gym.Env[Any, Any], Generic[R]):
     trivial: ClassVar[Mapping[str, Any]] = {}
     block_rows = 1024
     adversary: Any = None
+    trace: Trace | None = None  # the times and the unit of a user's trace
+    hold = 1  # the times that each of its steps lasts
     reads_bytes = False  # whether its comparators take coin flips as they are drawn
 
     def __init__(self, rules: R, render_mode: str | None = None, *, pure: bool = False) -> None:
@@ -321,6 +324,11 @@ class Game(gym.Env[Any, Any], Generic[R]):
         return self._pure or follows_schedules(self)
 
     @property
+    def scaled(self) -> bool:
+        """Whether the losses are a scaled table's, so that a result has an `original`."""
+        return original_of(self) is not None
+
+    @property
     def game_seed(self) -> int:
         """The current game's seed."""
         if self._seed is None:
@@ -354,12 +362,13 @@ class Game(gym.Env[Any, Any], Generic[R]):
         assert recording is not None
         return cards[recording].paid(self.game_seed, expected)
 
-    def timeline(self, seed: int, expected: bool = False) -> Timeline:
-        """The adversary's moves in the game of `seed`, or their means, for a comparator."""
+    def timeline(self, seed: int, expected: bool = False, original: bool = False) -> Timeline:
+        """The moves in the game of `seed`, their means or their `original`, for a comparator."""
+        draw = self.adversary.original.adversary.block if original else drawer(self, expected)
 
         def scan(start: int, stop: int) -> Iterator[Block]:
             for t in range(start, stop, self.block_rows):
-                yield drawn(self, seed, t, min(t + self.block_rows, stop), expected)
+                yield draw(Stretch(seed, t, min(t + self.block_rows, stop)))
 
         return Timeline(seed, scan, checked=not self.pure)
 

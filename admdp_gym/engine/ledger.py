@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from admdp_gym.adversaries.blocks import Block, dynamics_of, losses_of, rows_of
-from admdp_gym.engine.drawing import drawn
-from admdp_gym.scoring.scorecard import NOWHERE, Recording, Scorecard
+from admdp_gym.adversaries.sampling import Stretch
+from admdp_gym.engine.drawing import drawn, original_of
+from admdp_gym.scoring.scorecard import NOWHERE, Recording, Scorecard, losses_on
 
 if TYPE_CHECKING:
     from admdp_gym.engine.game import Game
@@ -55,6 +56,10 @@ class Ledger:
             visited[-count:] = np.fromiter(self.new_cells, np.int64).reshape(count, -1)
         expected = any(each.expected for each in self.cards)
         means = drawn(game, game.game_seed, self._settled, game.t, True) if expected else None
+        unscaled = None
+        if original := original_of(game):
+            table = original.adversary.losses(Stretch(game.game_seed, self._settled, game.t))
+            unscaled = losses_on(visited, table, original.worst)
         for card in self.cards.values():
-            card.add(paid, visited, block, means)
+            card.add(paid, visited, block, means, unscaled)
         self._settled, self.new_losses, self.new_cells = game.t, [], []

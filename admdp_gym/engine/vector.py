@@ -1,7 +1,6 @@
 """The third driver: native copies of any game that has a transition."""
 
 import copy
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from admdp_gym.core import checks
 from admdp_gym.core.rules import Info
 from admdp_gym.core.streams import Seeds
 from admdp_gym.engine.batches import Batch, Scheduled
-from admdp_gym.engine.drawing import follows_schedules
+from admdp_gym.engine.drawing import follows_schedules, original_of
 from admdp_gym.engine.feedback import Shown
 from admdp_gym.engine.game import NO_GAME, Game, check_options
 from admdp_gym.engine.players import Players, Tallies, make_players
@@ -41,6 +40,7 @@ class _Played(NamedTuple):
     losses: Floats
     checksums: Sequence[float | None]
     indices: Ints
+    originals: Floats
 
 
 class VectorGame(VectorEnv[Any, Any, Any]):
@@ -61,6 +61,10 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         self.copies = Copies([])
         self._game, self._shown = game, Shown(game.rules)
         self._players, self._tallies = make_players(num_envs, game.rules.horizon)
+        self._original = original_of(game)
+        self._unscaled = (
+            make_players(num_envs, game.rules.horizon)[1] if self._original else self._tallies
+        )
         self._seeders = [Seeds() for _ in range(num_envs)]
         self._games_played = np.zeros(num_envs, dtype=np.int64)
         self._all = np.ones(num_envs, dtype=np.bool_)
@@ -105,6 +109,8 @@ class VectorGame(VectorEnv[Any, Any, Any]):
             self._dynamics = self._moves.dynamics()
         self._move.call(players, self._game.stepper, actions, self._luck, *self._dynamics)
         rewards, info = self._moves.losses_at(players.cells), self._revealed()
+        if self._original:
+            self._pay_unscaled(self._original.adversary.losses.at(self.copies, players.cells))
         self._pay(rewards)
         if resting is not None:
             players.resting[:] = False
@@ -181,7 +187,8 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         new = [self._seeders[i].next(seeds[i] if seeds else None) for i in which]
         self._games_played[chosen] += times[chosen] > 0
         times[chosen] = 0
-        self._tallies.restart(chosen)
+        for tallies in self._tallies, self._unscaled:
+            tallies.restart(chosen)
         if chosen.all():
             game, self.copies = self._game, Copies(new)
             self.copies.times, self._luck = times[:1], self.copies.keys(LUCK)
@@ -204,6 +211,8 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         if self._any_over:
             self._start_games(chosen & (players.times == self.rules.horizon))
         _to_start(chosen, self._game.stepper.transition.start, players, self._tallies.rounds)
+        if self._original:
+            self._unscaled.rounds[chosen] = 0.0
         self._dynamics = self._moves.dynamics()
         others = None if self._done is None or chosen is self._done else self._done & ~chosen
         self._done = others if others is not None and others.any() else None
@@ -213,8 +222,16 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         players, waiting = self._players, self._done
         begun, ended = chosen & (players.steps > 0) & ~players.ended, players.ended.copy()
         players.ended[:], players.resting[:] = begun, ~begun
+        if self._original:
+            self._pay_unscaled(self._original.worst * (self.rules.length - players.steps))
         self._pay(1.0 * (self.rules.length - players.steps))
         players.ended[:], players.resting[:], self._done = ended, False, waiting
+
+    def _pay_unscaled(self, losses: Floats) -> None:
+        """Count a step in the table's own units, on clocks that are then thrown away."""
+        players = self._players._replace(times=self._players.times.copy())
+        self._unscaled.pay(players, False, losses)
+        self._unscaled.note_points(players.times)
 
     def _pay(self, losses: Floats) -> None:
         """Count a step, turn its `losses` into rewards, and note whose episode has ended."""
@@ -314,17 +331,18 @@ class VectorGame(VectorEnv[Any, Any, Any]):
             *self._tallies.curve(copies, t),
             [self._moves.checksum(i, t) for i in copies.tolist()],
             self._games_played[copies],
+            self._unscaled.curve(copies, t)[1],
         )
 
     def _score(self, played: _Played) -> list[Result]:
-        games = zip(played.seeds, played.losses, played.checksums, played.indices, strict=True)
-        return [
-            dataclasses.replace(
-                score(self._game, Paid(seed, played.times, losses, checksum), Realised()),
-                game_index=int(index),
+        results = []
+        for i, seed in enumerate(played.seeds):
+            losses, original = played.losses[i], played.originals[i]
+            paid = Paid(seed, played.times, losses, played.checksums[i], None, original)
+            results.append(
+                score(self._game, paid, Realised()).labelled(game_index=int(played.indices[i]))
             )
-            for seed, losses, checksum, index in games
-        ]
+        return results
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

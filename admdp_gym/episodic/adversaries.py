@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from admdp_gym.adversaries.adversary import Adversary
-from admdp_gym.adversaries.schedules import Bernoulli, Blend, Stages, flips
+from admdp_gym.adversaries.schedules import Bernoulli, Blend, InTurn, Stages, flips
+from admdp_gym.adversaries.tables import original_of
 from admdp_gym.compiled import Floats
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue
@@ -95,11 +96,19 @@ ADVERSARIES: Catalogue[Adversary] = Catalogue(
 )
 
 
-def read_table(given: Any, scale: Scale) -> Floats:
+def from_table(table: Floats, scale: Scale) -> Adversary:
+    """The adversary that plays a user's table."""
+    place = "episode {}, layer {}, state {}, action {}".format
+    played = Adversary(InTurn(scaled(table.copy(), scale, place)), has_means=False)
+    played.original = None if scale is None else original_of(played, table)
+    return played
+
+
+def read_table(given: Any) -> Floats:
     """A user's `[K, H, S, A]` losses, from an array or a file."""
     table = checks.array("losses", read_array(given, "losses") if is_path(given) else given)
     if table.ndim != 4 or not table.size:
         raise ValueError(
             f"losses has the shape {table.shape}. Give [episodes, layers, states, actions]."
         )
-    return scaled(table.copy(), scale, "episode {}, layer {}, state {}, action {}".format)
+    return table

@@ -19,7 +19,7 @@ from admdp_gym.engine.drawing import latest
 from admdp_gym.engine.rounds import RoundGame
 from admdp_gym.engine.transition import Now
 from admdp_gym.episodic import hindsight
-from admdp_gym.episodic.adversaries import ADVERSARIES, Instance, read_table
+from admdp_gym.episodic.adversaries import ADVERSARIES, Instance, from_table, read_table
 from admdp_gym.episodic.mdps import MDPS, make_mdp, requested
 from admdp_gym.episodic.rules import EpisodicRules
 from admdp_gym.rendering.scenes import Scene, columns_of
@@ -130,7 +130,7 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
             checks.unused("losses", scale=scale)
         else:
             checks.exclusive("losses", adversary=adversary)
-            losses = read_table(losses, scale)
+            losses = read_table(losses)
         asked = requested((layers, states, actions), losses, instance)
         model = make_mdp(mdp, kernel, asked)
         rules = EpisodicRules(
@@ -140,7 +140,7 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
             checks.one_of("feedback", feedback, ("bandit", "full", "aggregate")),
         )
         if losses is not None:
-            self.adversary = Adversary(InTurn(losses), has_means=False)
+            self.adversary = from_table(losses, scale)
         elif adversary is None and model.losses is not None:
             self.adversary = Adversary(InTurn(model.losses[None]))
         elif adversary is None or is_named(adversary):

@@ -25,10 +25,6 @@ _TOO_MANY = (
     "the row has more cells than the header. Quote any cell that holds the separator, "
     "such as a number with a decimal comma."
 )
-_NO_SAMPLES = (
-    "the row is empty, and may be a step with no samples. Fill it in, or remove it; a column "
-    "named step would show whether one is missing."
-)
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -41,10 +37,11 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-def first_lines(file: Path, encoding: str | None) -> list[str]:
-    """The lines among which a header is looked for."""
+def first_lines(file: Path, encoding: str | None, skipped: int = 0) -> list[str]:
+    """The lines among which a header is looked for; or as many after some."""
     with open_text(file, encoding) as text:
-        return [line.lstrip("\ufeff") for line in itertools.islice(text, _HEADER_LINES)]
+        lines = itertools.islice(text, skipped, skipped + _HEADER_LINES)
+        return [line.lstrip("\ufeff") for line in lines]
 
 
 def cells_that(line: str, accept: Callable[[list[str]], bool]) -> tuple[str, list[str]] | None:
@@ -101,51 +98,65 @@ class CsvFile(Table):
         self,
         labels: Sequence[int],
         numbers: Sequence[int],
-        decimal: str | None,
+        parser: NumberParser | None = None,
         optional: Collection[int] = (),
+        time: int | None = None,
     ) -> Rows:
-        """Those columns."""
-        parse = NumberParser(self.error, decimal)
+        """Those columns. With no `labels`, a row of empty cells is a step with no samples."""
+        parser = parser or NumberParser(self.error, None)
         known: list[dict[str, int]] = [{} for _ in labels]
+        texts: list[list[str]] = [[] for _ in labels]
         lines, codes, values = [], [], []
-        for line, cells in self._chunks([*labels, *numbers], optional, bool(labels)):
+        for line, cells in self._chunks(labels, numbers, optional):
             lines.append(line)
             codes.append(np.empty((len(labels), len(line)), dtype=np.int64))
-            for i, (code, texts) in enumerate(cells[: len(labels)]):
-                ids = [known[i].setdefault(text, len(known[i])) for text in texts]
-                codes[-1][i] = np.array(ids)[code]
+            for i, (code, new) in enumerate(cells[: len(labels)]):
+                if labels[i] == time:
+                    codes[-1][i] = code + len(texts[i])
+                    texts[i] += new
+                else:
+                    ids = [known[i].setdefault(text, len(known[i])) for text in new]
+                    codes[-1][i] = np.array(ids)[code]
             values.append(np.empty((len(line), len(numbers))))
             for i, column in enumerate(cells[len(labels) :]):
-                values[-1][:, i] = parse(column, line)
+                parser.fill(values[-1][:, i], column, line)
         if not lines:
             raise self.error(self.header_line, "no rows follow the header. Add the data.")
-        parse.require_unambiguous(self.separator)
-        columns = [Labels(*c) for c in zip(np.hstack(codes), map(list, known), strict=True)]
+        parser.settle(self.separator)
+        named = zip(np.hstack(codes), texts, known, strict=True)
+        columns = [Labels(code, listed or list(found)) for code, listed, found in named]
         rows = Rows(np.concatenate(lines), columns, np.concatenate(values))
-        self._refuse_another_header(rows, labels)
+        self._refuse_another_header(rows, labels, time)
         return rows
 
-    def _refuse_another_header(self, rows: Rows, labels: Sequence[int]) -> None:
+    def first_cells(self, column: int) -> list[str]:
+        """A column's first few texts."""
+        lines = first_lines(self.path, self.encoding, self.header_line)
+        rows = (split(line, self.separator) for line in lines if not _COMMENT.match(line))
+        return [row[column] for row in rows if column < len(row)]
+
+    def _refuse_another_header(self, rows: Rows, labels: Sequence[int], time: int | None) -> None:
         """Files that were joined end to end have one, which would read as an edge."""
         repeats = np.full(len(rows.lines), len(labels) > 1)
-        for i, (codes, texts) in zip(labels[:2], rows.labels, strict=False):
+        nodes = [(i, column) for i, column in zip(labels, rows.labels, strict=True) if i != time]
+        for i, (codes, texts) in nodes[:2]:
             name = self.names[i]
             repeats &= np.isin(codes, [c for c, t in enumerate(texts) if t.casefold() == name])
         if repeats.any():
             raise self.error(rows.lines[repeats.argmax()], "it repeats the header. Remove it.")
 
     def _chunks(
-        self, wanted: Sequence[int], optional: Collection[int], labelled: bool
+        self, labels: Sequence[int], numbers: Sequence[int], optional: Collection[int]
     ) -> Iterator[tuple[Ints, list[Labels]]]:
         named = max(i for i, cell in enumerate(self.cells) if cell) + 1
         if self.separator == " ":  # an empty cell leaves no trace, so those after it would shift
             wanted_filled: Sequence[int] = range(named)
         else:
-            wanted_filled = [i for i in wanted if i not in optional]
+            wanted_filled = [i for i in labels if i not in optional]
         with open_text(self.path, self.encoding) as text:
-            body, first = _Body(self, text, watch_empty_rows=not labelled), self.header_line + 1
+            body, first = _Body(self, text, mark_empty_rows=not labels), self.header_line + 1
             for columns in self._parsed(body):
-                filled = np.array([np.array(list(map(bool, t)))[c] for c, t in columns])
+                filled = np.array([_filled(t)[c] for c, t in columns])
                 kept = np.flatnonzero(filled.any(axis=0))
                 lines, filled, first = first + kept, filled[:, kept], first + filled.shape[1]
                 if filled[named:].any():
@@ -155,9 +166,7 @@ class CsvFile(Table):
                         problem = f"{self.cells[i]!r} is empty. Fill it in, or remove the line."
                         raise self.error(lines[filled[i].argmin()], problem)
                 if len(kept):
-                    if body.first_empty_row and body.first_empty_row < lines[-1]:
-                        raise self.error(body.first_empty_row, _NO_SAMPLES)
-                    yield lines, [_used(columns[i], kept) for i in wanted]
+                    yield lines, [_used(columns[i], kept) for i in (*labels, *numbers)]
 
     def _parsed(self, body: Any) -> Iterator[list[Labels]]:
         import pandas as pd
@@ -210,12 +219,12 @@ class CsvFile(Table):
 class _Body(io.TextIOBase):
     """The text after a header, for pandas, with its comments blanked and its lines counted."""
 
-    def __init__(self, file: CsvFile, text: IO[str], watch_empty_rows: bool) -> None:
+    def __init__(self, file: CsvFile, text: IO[str], mark_empty_rows: bool) -> None:
         self._file, self._text, self._size = file, text, 0
         self._line = sum(1 for _ in itertools.islice(text, file.header_line)) + 1
         separators = rf'^[ "]*({re.escape(file.separator)}"*)[ "{re.escape(file.separator)}]*$|^""$'
-        self._empty_row = re.compile(separators, re.MULTILINE) if watch_empty_rows else None
-        self.first_empty_row: int | None = None
+        self._empty_row = re.compile(separators, re.MULTILINE) if mark_empty_rows else None
+        self._held = ""  # empty rows, which count only if a row with samples follows
 
     def read(self, size: int | None = -1, /) -> str:
         block = self._text.read(size or -1) + self._text.readline()
@@ -223,19 +232,25 @@ class _Body(io.TextIOBase):
         self._size += len(block)
         if self._size > MAX_BYTES:
             raise ValueError(f"{self._file.path} unpacks to over {MAX_BYTES:,} bytes. Use a part.")
-        if self._empty_row and not self.first_empty_row and (row := self._empty_row.search(block)):
-            self.first_empty_row = self._line + block.count("\n", 0, row.start())
         if "#" in block:
             lines = enumerate(block.split("\n"), start=self._line)
             block = "\n".join(
                 "" if _COMMENT.match(x) and self._file.is_comment(x, i) else x for i, x in lines
             )
         self._line += block.count("\n")
+        if self._empty_row and block:
+            block, empty = self._held + block, ' "\n' + self._file.separator
+            end = block.find("\n", len(block.rstrip(empty))) + 1 or len(block)
+            block, self._held = self._empty_row.sub("NaN", block[:end]), block[end:]
         return block
 
 
 def _stripped(codes: Any, texts: Any) -> Labels:
-    return Labels(codes, [text.strip() for text in texts.tolist()])
+    return Labels(codes, list(map(str.strip, texts.tolist())))
+
+
+def _filled(texts: list[str]) -> Any:
+    return np.fromiter(map(bool, texts), np.bool_, len(texts))
 
 
 def _used(column: Labels, rows: Ints) -> Labels:

@@ -10,7 +10,8 @@ import numpy as np
 from admdp_gym.compiled import Bools, Ints
 from admdp_gym.files.numbers import Labels, node_names, with_points, without_zeros
 from admdp_gym.files.opening import open_table
-from admdp_gym.files.tables import Table, column_names, plain, sort_labels
+from admdp_gym.files.tables import Table, column_names, edge_in, plain, sort_labels
+from admdp_gym.files.traces import graph_of, is_wide
 
 _ONE_WAY = {
     "type": {"directed": True, "undirected": False, "mutual": False},
@@ -23,14 +24,21 @@ def read_edge_list(
     source: Any, directed: bool, columns: Mapping[str, str] | None, encoding: str | None
 ) -> Any:
     """Each row is an edge, and its other cells are attributes. A trace gives each edge once."""
-    ends = column_names(["source", "target"], columns).values()
+    roles = column_names(["source", "target", "step", "value"], columns)
+    ends = roles["source"], roles["target"]
+
+    def has_ends(cells: list[str]) -> bool:
+        return {*ends} <= {*map(plain, cells)}
+
     expected = f"the columns {' and '.join(ends)} (name others with columns=)"
-    table = open_table(source, encoding, lambda cells: {*ends} <= {*map(plain, cells)}, expected)
-    keys, trace = [table.find(name) for name in ends], "step" in table.names
+    table = open_table(source, encoding, lambda cells: has_ends(cells) or is_wide(cells), expected)
+    if not has_ends(table.cells):
+        return graph_of(list(filter(None, map(edge_in, table.cells))), directed)
+    keys, trace = [table.find(name) for name in ends], roles["step"] in table.names
     names = [] if trace else [name for name in table.names if name and name not in ends]
     extra = [table.find(name) for name in names]
     table.begins_with_a_node = 0 in keys
-    lines, cells, _ = table.read(keys + extra, [], None, optional=extra)
+    lines, cells, _ = table.read(keys + extra, [], optional=extra)
     cells = [*node_names(*cells[:2]), *map(with_points, cells[2:])]
     two_way = np.zeros(len(lines), dtype=np.bool_)
     for name, column in zip(names, cells[2:], strict=True):

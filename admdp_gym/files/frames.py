@@ -74,23 +74,30 @@ class Frame(Table):
         self,
         labels: Sequence[int],
         numbers: Sequence[int],
-        decimal: str | None,
+        parser: NumberParser | None = None,
         optional: Collection[int] = (),
+        time: int | None = None,
     ) -> Rows:
         """Those columns."""
-        lines, parse = np.arange(len(self.columns[0])), NumberParser(self.error, decimal)
+        lines, parser = np.arange(len(self.columns[0])), parser or NumberParser(self.error, None)
         if not len(lines):
             raise self.error(-1, "it has no rows. Add the data.")
-        for i in (*labels, *numbers):
+        for i in labels:
             if i not in optional and (missing := self.columns[i].isna().to_numpy()).any():
                 problem = f"{self.cells[i] or 'the index'!r} is NaN. Fill it in, or remove the row."
                 raise self.error(missing.argmax(), problem)
         table = np.empty((len(lines), len(numbers)))
         for at, i in enumerate(numbers):
-            column = self.columns[i]
-            table[:, at] = column if column.dtype.kind in "biuf" else parse(_labels(column), lines)
-        parse.require_unambiguous(",")
+            if (column := self.columns[i]).dtype.kind in "biuf":
+                table[:, at] = column.to_numpy(np.float64, na_value=np.nan)
+            else:
+                parser.fill(table[:, at], _labels(column), lines)
+        parser.settle(",")
         return Rows(lines, [_labels(self.columns[i]) for i in labels], table)
+
+    def first_cells(self, column: int) -> list[str]:
+        """A column's first few texts."""
+        return _labels(self.columns[column].dropna().head(100)).texts
 
 
 def _labels(column: Any) -> Labels:

@@ -17,6 +17,9 @@ from admdp_gym.files.node_link import from_node_link
 from admdp_gym.files.opening import SPREADSHEETS, refuse_other_formats
 from admdp_gym.files.paths import PathLike, existing, format_of, open_text
 
+BOTH_WAYS, TRIMMED = "both_ways", "largest_component"
+"""Attributes of a graph that tell how its trace is to be laid on it."""
+
 MAX_GRAPH_BYTES = 2**30
 _EDGE_LISTS = ".csv", ".tsv", ".txt", ".parquet"
 _MALFORMED = nx.NetworkXError, ParseError, ValueError, LookupError, TypeError, AttributeError
@@ -68,9 +71,14 @@ def read_graph(
     for _, data in graph.nodes(data=True):
         if "name" in data:  # as igraph and Cytoscape call it
             data.setdefault("label", data["name"])
-    if not directed:
-        one_way = [edge for edge in graph.edges(data=True) if not graph.has_edge(edge[1], edge[0])]
-        graph.add_edges_from((w, u, data) for u, w, data in one_way)
+    return graph if directed else both_ways(graph)
+
+
+def both_ways(graph: Any) -> Any:
+    """The graph, after each edge that has no way back has been given one."""
+    one_way = [edge for edge in graph.edges(data=True) if not graph.has_edge(edge[1], edge[0])]
+    graph.add_edges_from((w, u, data) for u, w, data in one_way)
+    graph.graph[BOTH_WAYS] = True
     return graph
 
 
@@ -114,4 +122,5 @@ def largest_component(graph: Any) -> Any:
     keep: set[Any] = max(find(graph), key=len, default=set())
     core = graph.copy()  # unlike a subgraph, this keeps the order of the nodes
     core.remove_nodes_from([node for node in graph if node not in keep])
+    core.graph[TRIMMED] = True
     return core

@@ -1,7 +1,7 @@
 """Columns of text, and the numbers in them, whichever decimal mark they have."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,10 @@ from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
 
 _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_SPACED = re.compile(r"(?<=\d)[ '’\u00a0\u202f](?=\d{3}(?!\d))")
+"""The marks of thousands that are never decimal marks."""
+
+NO_SAMPLE = {"", "nan", "n/a", "#n/a", "na", "null", "none"}
 
 
 class Labels(NamedTuple):
@@ -53,52 +57,90 @@ def node_names(*columns: Labels) -> list[Labels]:
 
 
 class NumberParser:
-    """Turns text into numbers, and watches that the whole file uses one decimal mark."""
+    """Turns text into numbers, and finds the one decimal mark that the whole file uses.
 
-    def __init__(self, error: Callable[[int, str], ValueError], decimal: str | None) -> None:
-        self._error = error
+    Args:
+        lost: Texts that, like those of `NO_SAMPLE`, become NaN.
+    """
+
+    def __init__(
+        self,
+        error: Callable[[int, str], ValueError],
+        decimal: str | None,
+        lost: Collection[str] = (),
+    ) -> None:
+        self._error, self._lost = error, NO_SAMPLE | {text.casefold() for text in lost}
         self._decimal = None if decimal is None else checks.one_of("decimal", decimal, (".", ","))
-        self._seen: dict[str, tuple[int, str]] = {}  # the first number with each mark
-        self._certain = False  # whether some mark cannot be a separator of thousands
+        self._certain: dict[str, tuple[int, str]] = {}  # for a decimal mark, a number that shows it
+        self._doubtful: dict[str, tuple[int, str]] = {}  # for a mark, a number such as 1,250
+        self._guesses: list[tuple[Floats, Labels, Ints, str]] = []
 
-    def __call__(self, column: Labels, lines: Ints) -> Floats:
-        """A column's numbers, which must be finite."""
-        values = np.array([self._parse(text) for text in column.texts])
-        if not np.isfinite(values).all():
-            row = np.isfinite(values)[column.codes].argmin()
+    def fill(self, out: Floats, column: Labels, lines: Ints) -> None:
+        """Put a column's numbers into `out`. They are final after `settle`."""
+
+        def place(code: int) -> tuple[int, str]:
+            return int(lines[(column.codes == code).argmax()]), column.texts[code]
+
+        values = self._plain(column.texts)
+        if values is None:
+            values, doubtful = np.empty(len(column.texts)), dict[str, list[int]]()
+            for code, text in enumerate(column.texts):
+                values[code], mark, certain = self._parse(text)
+                if mark and not certain:
+                    doubtful.setdefault(mark, []).append(code)
+                elif mark and mark not in self._certain:
+                    self._certain[mark] = place(code)
+            for mark, codes in doubtful.items():
+                self._doubtful.setdefault(mark, place(codes[0]))
+                self._guesses.append((out, Labels(column.codes, []), np.array(codes), mark))
+        if np.isinf(values).any():
+            line, text = place(int(np.isinf(values).argmax()))
             raise self._error(
-                lines[row],
-                f"{column.texts[column.codes[row]]!r} is not a finite number. Correct it, or if "
-                "it has a separator of thousands, give the decimal mark with decimal=.",
+                line,
+                f"{text!r} is not a finite number. Correct it; or if it marks a lost sample, list "
+                "it in missing_values.",
             )
-        for mark in ".,":
-            marked = [i for i, text in enumerate(column.texts) if mark in text]
-            if marked and mark not in self._seen:
-                line = lines[(column.codes == marked[0]).argmax()]
-                self._seen[mark] = line, column.texts[marked[0]]
-            self._certain |= _surely_decimal(mark, column.texts)
-        return values[column.codes]
+        out[:] = values[column.codes]
 
-    def _parse(self, text: str) -> float:
-        if self._decimal is not None:
-            whole, mark, fraction = text.partition(self._decimal)
-            other = ".,".replace(self._decimal, "")
-            if other in text and not _GROUPED[other].fullmatch(whole):
-                return np.nan
-            text = whole.replace(other, "") + mark + fraction
+    def settle(self, separator: str) -> None:
+        """Read numbers such as 1,250 as the file's others show, or refuse if they do not."""
+        only_points = separator != ";" and "," not in self._doubtful
+        if len(self._certain) > 1 or (self._doubtful and not (self._certain or only_points)):
+            line, text = max((self._certain or self._doubtful).values())
+            raise self._error(
+                line,
+                f"in {text!r} the mark could separate decimals or thousands. "
+                "Give the decimal mark, as decimal=',' or decimal='.'.",
+            )
+        for out, column, codes, mark in self._guesses:
+            if mark != next(iter(self._certain), "."):
+                rows = np.isin(column.codes, codes)
+                out[rows] = np.round(out[rows] * 1000)
+
+    def _plain(self, texts: list[str]) -> Floats | None:
+        """The quick way, once the point is known to be the decimal mark."""
+        if self._decimal != "." and "." not in self._certain:
+            return None
         try:
-            return float(text.replace(",", "."))
+            return np.array([np.nan if t in self._lost else float(t) for t in texts])
         except ValueError:
-            return np.nan
+            return None
 
-    def require_unambiguous(self, separator: str) -> None:
-        """Refuse a table whose marks could all separate thousands."""
-        doubtful = "," in self._seen or separator == ";"
-        if self._decimal is None and self._seen:
-            line, text = max(self._seen.values())
-            if len(self._seen) > 1 or (doubtful and not self._certain):
-                raise self._error(
-                    line,
-                    f"in {text!r} the mark could separate decimals or thousands. "
-                    "Give the decimal mark, as decimal=',' or decimal='.'.",
-                )
+    def _parse(self, text: str) -> tuple[float, str, bool]:
+        """The number, or infinity for none; its decimal mark, if any; and whether that is sure."""
+        if text.casefold() in self._lost:
+            return np.nan, "", False
+        text = _SPACED.sub("", text)
+        mark = self._decimal or max(".,", key=text.rfind)
+        if not self._decimal and text.count(mark) > 1:
+            mark = ".,".replace(mark, "")
+        other, (whole, found, fraction) = ".,".replace(mark, ""), text.partition(mark)
+        if other in text and not _GROUPED[other].fullmatch(whole):
+            return np.inf, "", False
+        try:
+            value = float(whole.replace(other, "") + "." * bool(found) + fraction)
+        except ValueError:
+            return np.inf, "", False
+        if self._decimal or not (found or other in text):
+            return value, "", False
+        return value, mark, not _GROUPED[mark].fullmatch(text)

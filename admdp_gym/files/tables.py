@@ -7,15 +7,22 @@ from typing import NamedTuple
 
 from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
-from admdp_gym.files.numbers import Labels
+from admdp_gym.files.numbers import NO_SAMPLE, Labels, NumberParser
 
 ARROW = re.compile(r"\s*(?:->|→)\s*")
+_NUMBER_OR_TIME = re.compile(r"^[+-]?[.,]?\d|\d:\d\d")
 
 
 def plain(name: str) -> str:
     """A column's name, without regard to letter case and spaces. pandas's "Unnamed: 0" is none."""
     name = re.sub(r"[\s_]+", "_", name.strip("# \t\u00a0").casefold())
     return "" if re.fullmatch(r"unnamed:_\d+", name) else name
+
+
+def edge_in(cell: str) -> tuple[str, str] | None:
+    """The two ends in a header such as `a->b`."""
+    source, *targets = ARROW.split(cell)
+    return (source, targets[0]) if len(targets) == 1 and source and targets[0] else None
 
 
 def sort_labels(labels: Collection[str]) -> list[str]:
@@ -74,13 +81,23 @@ class Table(ABC):
         self,
         labels: Sequence[int],
         numbers: Sequence[int],
-        decimal: str | None,
+        parser: NumberParser | None = None,
         optional: Collection[int] = (),
+        time: int | None = None,
     ) -> Rows:
-        """Those columns. Numbers must be finite, and only `optional` labels may be empty.
+        """Those columns. A missing number is NaN, and only `optional` labels may be empty.
 
-        With no `labels`, only a row's place says which step it is, so none may be left empty.
+        The labels of the `time` column may repeat among its texts, as nearly all can differ.
         """
+
+    @abstractmethod
+    def first_cells(self, column: int) -> list[str]:
+        """A column's first few texts."""
+
+    def holds_remarks(self, column: int) -> bool:
+        """Whether a column is of words, and neither of numbers nor of times."""
+        cells = [cell for cell in self.first_cells(column) if cell.casefold() not in NO_SAMPLE]
+        return 2 * sum(bool(_NUMBER_OR_TIME.search(cell)) for cell in cells) <= len(cells)
 
     def find(self, name: str) -> int:
         """The index of the one column with this plain name."""
@@ -93,8 +110,11 @@ class Table(ABC):
         return self.names.index(name)
 
     def value_column(self, keys: Collection[int], name: str | None) -> int:
-        """The column with this name, or else the only one beside the `keys`."""
-        others = [other for i, other in enumerate(self.names) if other and i not in keys]
+        """The column with this name, or else the only one of numbers beside the `keys`."""
+        columns = [i for i, other in enumerate(self.names) if other and i not in keys]
+        others = [
+            self.names[i] for i in [i for i in columns if not self.holds_remarks(i)] or columns
+        ]
         if name is None and len(others) != 1:
             raise self.error(
                 self.header_line,

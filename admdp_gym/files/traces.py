@@ -1,96 +1,119 @@
 """Losses that a user gives: arrays, `.npy` files, and long or wide traces."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import networkx as nx
 import numpy as np
 
-from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
 from admdp_gym.files.csv_files import CsvFile, cells_that, find_header, first_lines, split
 from admdp_gym.files.frames import edge_columns, is_frame
 from admdp_gym.files.numbers import node_names
 from admdp_gym.files.opening import as_frame, no_header
-from admdp_gym.files.paths import existing, is_path, read_arrays
-from admdp_gym.files.tables import ARROW, Table, column_names, plain, sort_labels
-from admdp_gym.files.times import first_repeat, number_steps
+from admdp_gym.files.paths import existing, format_of, is_path, read_arrays
+from admdp_gym.files.samples import (
+    Reading,
+    Samples,
+    Trace,
+    in_rows,
+    repeat_error,
+    tabulate,
+    unit_of,
+)
+from admdp_gym.files.tables import ARROW, Table, column_names, edge_in, plain, sort_labels
+from admdp_gym.files.times import read_times
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_TIME_NAMES = "", "t", "time", "timestamp", "date", "datetime", "round"
-"""A wide trace's first column is its step if it has one of these names, and no other is."""
+_TIME_NAMES = "", "round", "t", "timestamp", "datetime", "date", "time"
+"""A column with one of these names holds the step, if none is named so."""
 
 
-class Trace(NamedTuple):
-    """A `[T, m]` table. A file with a header names its `edges`, and perhaps its `steps`."""
-
-    table: Floats
-    edges: list[tuple[str, str]] | None = None
-    steps: list[str] | None = None
-
-    def graph(self) -> Any:
-        """The graph of the named edges, with nodes and edges sorted."""
-        edges = self.edges or []
-        labels = sort_labels({label for edge in edges for label in edge})
-        rank = {label: i for i, label in enumerate(labels)}
-        graph = nx.empty_graph(labels, create_using=nx.DiGraph)
-        graph.add_edges_from(sorted(edges, key=lambda edge: (rank[edge[0]], rank[edge[1]])))
-        return graph
+def graph_of(edges: Sequence[tuple[str, str]], directed: bool = True) -> Any:
+    """The graph of a trace's edges, with nodes and edges sorted."""
+    labels = sort_labels({label for edge in edges for label in edge})
+    rank = {label: i for i, label in enumerate(labels)}
+    graph = nx.empty_graph(labels, create_using=nx.DiGraph if directed else nx.Graph)
+    graph.add_edges_from(sorted(edges, key=lambda edge: (rank[edge[0]], rank[edge[1]])))
+    return graph
 
 
-def read_losses(
-    losses: Any, columns: Mapping[str, str] | None, decimal: str | None, encoding: str | None = None
-) -> Trace:
+def is_wide(cells: list[str], step: str = "step") -> bool:
+    """Whether a header has a column such as `a->b` for each edge."""
+    arrows = [len(ARROW.findall(cell)) for cell in cells]
+    others = [plain(cell) for cell, count in zip(cells, arrows, strict=True) if not count]
+    timed = set(others) <= set(_TIME_NAMES) or step in others
+    return max(arrows) == 1 and (sum(arrows) > 1 or timed)
+
+
+def long_keys(cells: list[str], reading: Reading, step: str = "step") -> list[str] | None:
+    """The names of a long trace's columns of the step, the source and the target, if it is one."""
+    names = column_names([step, "source", "target", "value"], reading.columns)
+    times = [names[step]] if step in (reading.columns or {}) else [step, "step", *_TIME_NAMES[1:]]
+    found = {*map(plain, cells)}
+    keys = [next((name for name in times if name in found), step), names["source"], names["target"]]
+    return keys if {*keys} <= found else None
+
+
+def is_trace(source: Any, reading: Reading) -> bool:
+    """Whether a file has the header of a trace, and not that of a graph."""
+
+    def is_header(cells: list[str]) -> bool:
+        return is_wide(cells) or bool(long_keys(cells, reading) and sum(map(bool, cells)) > 3)
+
+    if not is_path(source) or format_of(Path(source)) not in (".csv", ".tsv", ".txt", ".parquet"):
+        return False
+    frame = as_frame(source)
+    return (
+        is_header(frame.cells)
+        if frame
+        else bool(find_header(existing(source), reading.encoding, is_header))
+    )
+
+
+def read_losses(losses: Any, reading: Reading) -> Trace:
     """The `losses` argument: an array, a DataFrame, or the path of a file."""
     if is_path(losses) and Path(losses).suffix.lower() == ".npy":
         losses = read_arrays(losses)
     if is_path(losses) or is_frame(losses):
-        return _read_table(losses, columns, decimal, encoding)
-    checks.unused("a CSV file", columns=columns, decimal=decimal)
+        return _read_table(losses, reading)
+    reading.require_unused("a CSV file", "encoding", "every", "missing", "missing_values", "window")
     table = checks.array("losses", losses)
     if table.ndim != 2 or not table.size:
         raise ValueError(
             f"losses has shape {table.shape}. Give a row for each step and a column for each edge."
         )
-    return Trace(table)
+    return tabulate(in_rows(table), reading)
 
 
-def _read_table(
-    source: Any, columns: Mapping[str, str] | None, decimal: str | None, encoding: str | None
-) -> Trace:
-    names = column_names(["step", "source", "target", "value"], columns)
-    named = names.pop("value")
+def _read_table(source: Any, reading: Reading) -> Trace:
+    names, encoding = (
+        column_names(["step", "source", "target", "value"], reading.columns),
+        reading.encoding,
+    )
 
-    def long(cells: list[str]) -> bool:
-        return {*names.values()} <= {*map(plain, cells)}
-
-    def wide(cells: list[str]) -> bool:
-        arrows = [len(ARROW.findall(cell)) for cell in cells]
-        others = [plain(cell) for cell, count in zip(cells, arrows, strict=True) if not count]
-        timed = set(others) <= set(_TIME_NAMES) or names["step"] in others
-        return max(arrows) == 1 and (sum(arrows) > 1 or timed)
+    def is_header(cells: list[str]) -> bool:
+        return bool(long_keys(cells, reading)) or is_wide(cells, names["step"])
 
     table: Table | None = (frame := as_frame(source))
     if frame is None:
         file = existing(source)
-        table = _pivoted(file, encoding, names)
-        table = table or find_header(file, encoding, lambda cells: long(cells) or wide(cells))
+        table = _pivoted(file, encoding, names) or find_header(file, encoding, is_header)
         table = table or _headless(file, encoding)
     if table is not None:
-        if long(table.cells):
-            keys = [table.find(name) for name in names.values()]
-            return _read_long(table, keys, named if "value" in (columns or {}) else None, decimal)
+        if keys := long_keys(table.cells, reading):
+            return read_long(table, keys, reading)
         cells = table.cells[table.index_columns :]
         if any(map(ARROW.search, cells)):
-            return _read_wide(table, names["step"], decimal)
+            return _read_wide(table, names["step"], reading)
         if all(map(str.isdecimal, cells)) and (np.diff(list(map(int, cells))) > 0).all():
             values = range(table.index_columns, len(table.cells))
-            return _in_order_of_time(table, list(range(table.index_columns))[:1], values, decimal)
+            return _read_rows(table, list(range(table.index_columns))[:1], values, reading)
     expected = (
-        f"the columns {', '.join(names.values())} and a value (name others with columns=), "
-        "nor with a column such as 'a->b' for each edge"
+        f"the columns {names['step']}, {names['source']}, {names['target']} and a value (name "
+        "others with columns=), nor with a column such as 'a->b' for each edge"
     )
     raise no_header(frame or file, encoding, expected)
 
@@ -133,73 +156,58 @@ def _headless(file: Path, encoding: str | None) -> CsvFile | None:
     return table
 
 
-def _read_long(table: Table, keys: list[int], value: str | None, decimal: str | None) -> Trace:
+def read_long(table: Table, names: list[str], reading: Reading, sparse: bool = False) -> Trace:
+    """A trace with a row for each sample. `names` are those of `long_keys`."""
     import pandas as pd
 
+    keys, named = [table.find(name) for name in names], (reading.columns or {}).get("value")
     table.begins_with_a_node = 0 in keys[1:]
-    lines, (time, source, target), values = table.read(
-        keys, [table.value_column(keys, value)], decimal
-    )
-    source, target = node_names(source, target)
-    steps, step_names = number_steps(table, time, lines)
-    edge, pairs = pd.factorize(source.codes * len(target.texts) + target.codes, sort=True)
-    ends = zip(*np.divmod(pairs, len(target.texts)), strict=True)
-    edges = [(source.texts[u], target.texts[w]) for u, w in ends]
-    cells = steps * len(edges) + edge
+    value = table.value_column(keys, named and plain(str(named)))
+    lines, (time, *ends), values = table.read(keys, [value], reading.parser(table), time=keys[0])
+    times, clock = read_times(table, time, lines, reading.dayfirst)
+    of_row, (source, target) = time.codes, node_names(*ends)
+    del time  # its texts can outweigh all else
+    links, pairs = pd.factorize(source.codes * len(target.texts) + target.codes, sort=True)
+    codes = zip(*np.divmod(pairs, len(target.texts)), strict=True)
+    edges = [(source.texts[u], target.texts[w]) for u, w in codes]
 
-    def name(cell: int) -> str:
-        step, e = divmod(cell, len(edges))
-        return f"step {step_names[step]} and the edge {' -> '.join(edges[e])}"
-
-    size = len(step_names) * len(edges)
-    if len(cells) != size or not np.bincount(cells, minlength=size).all():
-        if repeat := first_repeat(cells):
-            earlier = table.line_name(lines[repeat[0]])
-            problem = f"it repeats {earlier}, for {name(cells[repeat[0]])}. Keep one."
-            raise table.error(lines[repeat[1]], problem)
-        raise table.error(
-            table.header_line,
-            f"the row for {name(_first_missing(cells))} is missing "
-            f"({size - len(cells):,} in all). Every edge needs a row at every step.",
+    def about(row: int) -> str:
+        return (
+            f"step {clock.name(times[of_row[row]])} and the edge {' -> '.join(edges[links[row]])}"
         )
-    losses = np.empty(size)
-    losses[cells] = values[:, 0]
-    return Trace(losses.reshape(-1, len(edges)), edges, step_names)
+
+    samples = Samples(times, of_row, clock, values, links, repeat_error(table, lines, about))
+    return tabulate(samples, reading, sparse)._replace(
+        edges=edges, unit=unit_of(table.cells[value])
+    )
 
 
-def _first_missing(cells: Ints) -> int:
-    return int(np.argmax(np.append(np.sort(cells), -1) != np.arange(len(cells) + 1)))
-
-
-def _read_wide(table: Table, step: str, decimal: str | None) -> Trace:
+def _read_wide(table: Table, step: str, reading: Reading) -> Trace:
     names, where = table.names, dict[tuple[str, str], int]()
     time = [table.find(step)] if step in names else []
-    if not time and (table.index_columns or names[0] in _TIME_NAMES):
-        time = [max(i for i in range(len(names)) if i == 0 or not any(names[: i + 1]))]
     time = time or [i for i, name in enumerate(names) if name and name in _TIME_NAMES][:1]
+    if not time and (table.index_columns or not names[0]):
+        time = [max(i for i in range(len(names)) if i == 0 or not any(names[: i + 1]))]
     for i, cell in enumerate(table.cells):
-        if names[i] and i not in time:
-            source, *targets = ARROW.split(cell)
-            if len(targets) != 1 or not (source and targets[0]) or (source, targets[0]) in where:
+        if names[i] and i not in time and (ARROW.search(cell) or not table.holds_remarks(i)):
+            if (edge := edge_in(cell)) is None or edge in where:
                 raise table.error(
                     table.header_line,
                     f"the column {cell!r} must name an edge of its own, as 'a->b'. Rename or "
                     "remove it, or if it holds the time, say so with columns={'step': ...}.",
                 )
-            where[source, targets[0]] = i
-    return _in_order_of_time(table, time, list(where.values()), decimal)._replace(edges=list(where))
+            where[edge] = i
+    return _read_rows(table, time, list(where.values()), reading)._replace(edges=list(where))
 
 
-def _in_order_of_time(
-    table: Table, time: list[int], values: Sequence[int], decimal: str | None
-) -> Trace:
-    """Those columns, with their rows sorted by the `time` column if there is one."""
+def _read_rows(table: Table, time: list[int], columns: Sequence[int], reading: Reading) -> Trace:
+    """A trace with a column for each link, and perhaps one for the `time`."""
     unnamed = [i for i in time if not table.names[i]]  # perhaps only a spreadsheet's margin
-    lines, labels, losses = table.read(time, values, decimal, optional=unnamed)
+    lines, labels, values = table.read(time, columns, reading.parser(table), unnamed)
     if not time or labels[0].texts == [""]:
-        return Trace(table.read([], values, decimal).numbers if time else losses)
-    steps, names = number_steps(table, labels[0], lines)
-    if repeat := first_repeat(steps):
-        earlier, step = table.line_name(lines[repeat[0]]), names[steps[repeat[0]]]
-        raise table.error(lines[repeat[1]], f"it repeats {earlier}, for step {step}. Keep one.")
-    return Trace(losses[np.argsort(steps)], None, names)
+        values = table.read([], columns, reading.parser(table)).numbers if time else values
+        return tabulate(in_rows(values), reading)
+    times, clock = read_times(table, labels[0], lines, reading.dayfirst)
+    of_row = labels[0].codes
+    repeated = repeat_error(table, lines, lambda row: f"step {clock.name(times[of_row[row]])}")
+    return tabulate(Samples(times, of_row, clock, values, None, repeated), reading)

@@ -100,7 +100,11 @@ class CoinFlips(Schedule):
     """Flip number `t * m + e` takes the top 15 bits of a quarter of a random word."""
 
     def __init__(self, coins: Coins) -> None:
-        self._coins, self._flip_each = coins, Direct(Coins.flip_each)
+        self._coins, self._flip, self._flip_each = (
+            coins,
+            Direct(Coins.flip),
+            Direct(Coins.flip_each),
+        )
 
     def __call__(self, sample: Sample) -> Floats:
         """The sample's losses."""
@@ -114,7 +118,7 @@ class CoinFlips(Schedule):
         coins, key = self._coins, _COINS.key(stretch.seed)
         out = np.empty((stretch.rows, coins.m), dtype=np.uint8)
         words = np.empty(coins.limits.shape[1] // 4 + 2, dtype=np.uint64)
-        coins.flip(key, stretch.start, words, words.view(np.uint16), out.reshape(-1))
+        self._flip.call(coins, key, stretch.start, words, words.view(np.uint16), out.reshape(-1))
         return out
 
     def at(self, copies: Copies, cells: Ints) -> Floats:

@@ -10,8 +10,9 @@ from admdp_gym.core.scaling import Scale
 from admdp_gym.engine.drawing import latest
 from admdp_gym.engine.rounds import RoundGame
 from admdp_gym.engine.transition import Now
+from admdp_gym.files.samples import Reading
 from admdp_gym.networks.adversaries import Instance
-from admdp_gym.networks.building import Reading, build
+from admdp_gym.networks.building import Given, build
 from admdp_gym.networks.graphs import GRAPHS
 from admdp_gym.networks.maps import map_places
 from admdp_gym.networks.rules import edge_of
@@ -94,6 +95,7 @@ class RoutingEnv(RoundGame[RoutingRules]):
         adversary: A name, a dict or an `ADMDPAdversary`; by default `planted`.
         losses: In place of an adversary: a `[T, m]` array, a DataFrame or a file.
         scale, hold, columns, decimal, encoding: How `losses` is read, as in `ADMDP-v0`.
+        every, missing, missing_values, window, dayfirst: The same.
         horizon: The rounds; by default 10,000, or all of `losses`.
         instance: Fixes the random graph and the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
@@ -140,12 +142,20 @@ class RoutingEnv(RoundGame[RoutingRules]):
         horizon: int | None = None,
         instance: int = 0,
         render_mode: str | None = None,
+        every: str | float | None = None,
+        missing: str | None = None,
+        missing_values: Sequence[float | str] | None = None,
+        window: Sequence[Any] | None = None,
+        dayfirst: bool | None = None,
     ) -> None:
-        graph, rules, self.adversary = build(
+        reading = Reading(
+            columns, decimal, encoding, every, missing, missing_values, window, dayfirst
+        )
+        graph, rules, self.adversary, self.trace = build(
             graph,
             {"name": "sparse", "states": 20},
             adversary,
-            Reading(losses, scale, hold, columns, decimal, encoding),
+            Given(losses, scale, hold, reading),
             horizon,
             instance,
             functools.partial(
@@ -155,6 +165,7 @@ class RoutingEnv(RoundGame[RoutingRules]):
         )
         super().__init__(rules, render_mode)
         self.block_rows = max(1, BLOCK // max(len(rules.edges), rules.max_hops))
+        self.hold = int(hold)
         self.roads, self._places = rules.roads(), map_places(graph) if render_mode else None
 
     def make_transition(self) -> Hop:

@@ -1,7 +1,7 @@
 """What a game's score consists of: the comparator, the player's loss, and their difference."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,8 @@ class Result:
         visits: If asked for, `[point, cell]`: the uses of each edge since the point before.
         diagnostics: Each of the agent's diagnostics, at each of `times`.
         evaluation: Whether the player was trained beforehand, so that this is no online regret.
+        original: The same game scored in a trace's own units, before any `scale`, with a
+            comparator of its own; None where nothing was scaled.
 
     Examples:
         >>> import gymnasium as gym
@@ -82,6 +84,12 @@ class Result:
     visits: Ints | None = None
     diagnostics: Mapping[str, Floats] = field(default_factory=dict)
     evaluation: bool = False
+    original: "Result | None" = None
+
+    def labelled(self, **changes: Any) -> "Result":
+        """A copy with other values in some fields, which its `original` has too."""
+        original = self.original and replace(self.original, **changes)
+        return replace(self, **changes, original=original)
 
     @property
     def complete(self) -> bool:

@@ -113,10 +113,10 @@ class Visits:
         np.add.at(self.counts, (stretch, visited[rows, steps]), 1)
 
 
-def losses_on(visited: Ints, table: Floats) -> Floats:
+def losses_on(visited: Ints, table: Floats, abandoned: float = 1.0) -> Floats:
     """Each time's loss under a table, for a player who visited these `[time, step]` cells."""
     found = np.take_along_axis(table.reshape(len(table), -1), np.maximum(visited, 0), axis=1)
-    return np.asarray(np.where(visited >= 0, found, visited == ABANDONED).sum(axis=1))
+    return np.asarray(np.where(visited >= 0, found, abandoned * (visited == ABANDONED)).sum(axis=1))
 
 
 class Recording(NamedTuple):
@@ -140,6 +140,7 @@ class Paid(NamedTuple):
         times, losses: The points of the curve so far, and the loss up to each.
         checksum: That of the blocks on which it played, if it is kept.
         visits: `[point, cell]` counts, if they are kept.
+        original: As `losses`, under the adversary's `original` if it has one.
     """
 
     seed: int
@@ -147,6 +148,7 @@ class Paid(NamedTuple):
     losses: Floats
     checksum: float | None = None
     visits: Ints | None = None
+    original: Floats | None = None
 
 
 class Scorecard:
@@ -159,6 +161,7 @@ class Scorecard:
     def __init__(self, recording: Recording, checked: bool) -> None:
         self.recording = recording
         self._suffered, self._expected = (Tally(recording.points, checked) for _ in range(2))
+        self._original = Tally(recording.points, checked=False)
         self._visits: Visits | None = None
         self.latest: Floats = np.zeros(0)
 
@@ -167,8 +170,12 @@ class Scorecard:
         """The steps (rounds) counted."""
         return self._suffered.t
 
-    def add(self, paid: Floats, visited: Ints, block: Block, means: Block) -> None:
-        """Count the next times: what was paid, where, and on which losses and means."""
+    def add(
+        self, paid: Floats, visited: Ints, block: Block, means: Block, original: Floats | None
+    ) -> None:
+        """Count the next times: what was paid, where, on which losses and means, and unscaled."""
+        if original is not None:
+            self._original.add(original, block)
         if (self.recording.expected or self.recording.visits) and (visited[:, 0] == NOWHERE).any():
             raise ValueError(
                 "This game does not say which cell of its losses a step visits, so it has no "
@@ -192,4 +199,5 @@ class Scorecard:
         tally = self._expected if expected else self._suffered
         times, losses = tally.curve()
         visits = None if self._visits is None else self._visits.counts[: len(times)].copy()
-        return Paid(seed, times, losses, tally.checksum, visits)
+        original = self._original.curve()[1] if self._original.t == self.t else None
+        return Paid(seed, times, losses, tally.checksum, visits, original)

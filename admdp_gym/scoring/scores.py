@@ -1,5 +1,6 @@
 """Scoring: a function of a game's adversary, what the player paid, and a measure."""
 
+import dataclasses
 import weakref
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
 BUDGET = 8 * 10**9
 """The default work of one search for the best policy. A unit is about one edge looked at."""
 
-_latest: dict[str, Any] = {}
-"""The latest comparators, as several agents often play one game in turn."""
+_latest: dict[bool, tuple[Any, Any, tuple[Comparator, ...]]] = {}
+"""The latest comparators, scaled and original, as several agents often play one game in turn."""
 
 
 def find_measure(game: "Game[Any]", spec: Any) -> Measure:
@@ -30,29 +31,53 @@ def find_measure(game: "Game[Any]", spec: Any) -> Measure:
 
 
 def compare(
-    game: "Game[Any]", measure: Measure, seed: int, times: list[int]
+    game: "Game[Any]", measure: Measure, seed: int, times: list[int], original: bool = False
 ) -> tuple[tuple[Comparator, ...], float | None]:
     """The comparator at each of `times`, and the checksum of the losses that they were found on.
 
     The last point has the whole of `BUDGET`; the others share as much again.
     """
-    asked = id(game), measure, seed, times
-    if game.pure and _latest.get("asked") == asked and _latest["game"]() is game:
-        return _latest["found"], None
-    timeline = game.timeline(seed, measure.expected)
+    owner, asked, found = _latest.get(original, (None, None, ()))
+    if game.pure and owner and owner() is game and asked == (measure, seed, times):
+        return found, None
+    timeline = game.timeline(seed, measure.expected, original)
     budgets = [BUDGET // len(times)] * (len(times) - 1) + [BUDGET]
     found = tuple(measure.comparators(game, timeline, times, budgets))
-    _latest.update(asked=asked, game=weakref.ref(game), found=found)
+    if original:
+        found = tuple(
+            dataclasses.replace(
+                best,
+                loss=in_own_units(game, best.loss, t),
+                lower_bound=in_own_units(game, best.lower_bound, t),
+            )
+            for best, t in zip(found, times, strict=True)
+        )
+    _latest[original] = weakref.ref(game), (measure, seed, times), found
     return found, timeline.checksum(times[-1])
+
+
+def in_own_units(game: "Game[Any]", loss: Any, t: Any) -> Any:
+    """A total of t times under the adversary's `original`, in the units of the user's table."""
+    original = game.adversary.original
+    return loss * original.unit + original.shift * t * game.rules.length
 
 
 def score(game: "Game[Any]", paid: Paid, measure: Measure) -> Result:
     """The regret of a player who has paid this."""
-    best, checksum = compare(game, measure, paid.seed, paid.times.tolist())
+    seed, times = paid.seed, paid.times
+    best, checksum = compare(game, measure, seed, times.tolist())
     if not same_checksum(paid.checksum, checksum):
         raise ValueError(IMPURE)
-    horizon = game.rules.horizon
-    return Result(paid.times, paid.losses, best, paid.seed, 0, measure.name, horizon, paid.visits)
+    result = Result(
+        times, paid.losses, best, seed, 0, measure.name, game.rules.horizon, paid.visits
+    )
+    if paid.original is None or not game.scaled:
+        return result
+    best, _ = compare(game, measure, seed, times.tolist(), original=True)
+    losses = in_own_units(game, paid.original, times)
+    return dataclasses.replace(
+        result, original=dataclasses.replace(result, losses=losses, comparators=best)
+    )
 
 
 def score_so_far(game: "Game[Any]", measure: Measure, recording: Recording | None = None) -> Result:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from admdp_gym.adversaries.tables import original_of
 from admdp_gym.core import checks
 from admdp_gym.core.naming import is_named, parameters
 from admdp_gym.core.scaling import Scale, scaled
@@ -34,6 +35,9 @@ def from_edges(
     edges: EdgeList, scale: Scale, horizon: int | None, view: tuple[str, str]
 ) -> tuple[ShortestPathRules, Any]:
     """A game on a user's rounds."""
-    edges = edges._replace(losses=scaled(edges.losses, scale, edges.place))
+    played = edges._replace(losses=scaled(edges.losses, scale, edges.place))
     rules = make_rules(lay_out(edges), checks.horizon(horizon, edges.rounds), *view)
-    return rules, tabulate(rules, edges)
+    adversary = tabulate(rules, played)
+    if scale is not None:
+        adversary.original = original_of(adversary, tabulate(rules, edges).losses.tables)  # type: ignore[attr-defined]
+    return rules, adversary

@@ -1,7 +1,7 @@
 """A user's own rounds: networkx graphs or a CSV file, laid out in layers."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -10,14 +10,13 @@ import numpy as np
 from admdp_gym.adversaries.adversary import Adversary
 from admdp_gym.adversaries.schedules import InTurn
 from admdp_gym.compiled import Floats, Ints
-from admdp_gym.core import checks
 from admdp_gym.files.frames import is_frame
 from admdp_gym.files.node_link import from_node_link
-from admdp_gym.files.numbers import node_names
 from admdp_gym.files.opening import open_table
 from admdp_gym.files.paths import is_path
-from admdp_gym.files.tables import column_names, plain, sort_labels
-from admdp_gym.files.times import first_repeat, number_steps
+from admdp_gym.files.samples import Reading, Trace
+from admdp_gym.files.tables import sort_labels
+from admdp_gym.files.traces import long_keys, read_long
 from admdp_gym.shortest_path.rounds import usable, with_graphs
 from admdp_gym.shortest_path.rules import ShortestPathRules, require_size
 
@@ -80,37 +79,43 @@ def from_graphs(graphs: Any) -> EdgeList:
     return EdgeList(list(number), t + 1, rounds, source, target, np.array(losses))
 
 
-def read_rounds(
-    graphs: Any, columns: Mapping[str, str] | None, decimal: str | None, encoding: str | None
-) -> EdgeList:
+def read_rounds(graphs: Any, reading: Reading) -> tuple[EdgeList, Trace | None]:
     """The edges of a list of graphs, or of a table of round (or step), source, target and value."""
     if not (is_path(graphs) or is_frame(graphs)):
-        checks.unused("a CSV file", columns=columns, decimal=decimal)
-        return from_graphs(graphs)
-    names = column_names(["round", "source", "target", "value"], columns)
-    times = {names["round"]} if "round" in (columns or {}) else {"round", "step"}
-
-    def is_header(cells: list[str]) -> bool:
-        found = set(map(plain, cells))
-        return bool(times & found) and {names["source"], names["target"]} <= found
-
-    expected = f"the columns {names['round']}, {names['source']}, {names['target']} and a value"
-    table = open_table(graphs, encoding, is_header, f"{expected} (name others with columns=)")
-    keys = [table.find(n) for n in (min(times & {*table.names}), names["source"], names["target"])]
-    table.begins_with_a_node = 0 in keys[1:]
-    value = table.value_column(keys, names["value"] if "value" in (columns or {}) else None)
-    lines, (time, *ends), values = table.read(keys, [value], decimal)
-    ends = node_names(*ends)
-    rounds, round_names = number_steps(table, time, lines)
-    labels = sort_labels({*ends[0].texts, *ends[1].texts})
+        reading.require_unused("a CSV file", "encoding")
+        return from_graphs(graphs), None
+    expected = "the columns round, source, target and a value (name others with columns=)"
+    table = open_table(
+        graphs, reading.encoding, lambda cells: bool(long_keys(cells, reading, "round")), expected
+    )
+    keys = long_keys(table.cells, reading, "round") or []
+    trace = _completed(read_long(table, keys, reading, sparse=True), reading.missing)
+    assert trace.edges is not None
+    rounds, links = np.nonzero(~np.isnan(trace.table))
+    used = {link: trace.edges[link] for link in np.unique(links).tolist()}
+    labels = sort_labels({label for edge in used.values() for label in edge})
     number = {label: i for i, label in enumerate(labels)}
-    source, target = (np.array([number[text] for text in texts])[codes] for codes, texts in ends)
-    edges = EdgeList(labels, len(round_names), rounds, source, target, values[:, 0])
-    if repeat := first_repeat((rounds * len(labels) + source) * len(labels) + target):
-        earlier = table.line_name(lines[repeat[0]])
-        problem = f"it repeats {earlier}, with the same round and edge. Keep one."
-        raise table.error(lines[repeat[1]], problem)
-    return edges
+    ends = np.array([[number.get(label, -1) for label in edge] for edge in trace.edges])[links]
+    edges = EdgeList(
+        labels, len(trace.table), rounds, ends[:, 0], ends[:, 1], trace.table[rounds, links]
+    )
+    return edges, trace._replace(table=trace.table[:0].copy(), listed=None)
+
+
+def _completed(trace: Trace, missing: str | None) -> Trace:
+    """Only an edge that has a row lacks a sample. A round with no rows has the last one's edges."""
+    assert trace.listed is not None
+    assert trace.edges is not None
+    edges, times, listed = trace.edges, trace.times, trace.listed
+    unlisted: Any = np.fmin.reduce(trace.table, axis=None)  # which changes no largest sample
+    if missing == "previous":
+        import pandas as pd
+
+        unlisted = np.where(listed.any(axis=0), pd.DataFrame(trace.table).ffill().bfill(), unlisted)
+    trace = trace._replace(table=np.where(listed, trace.table, unlisted))
+    trace = trace.completed(missing, lambda link: " -> ".join(edges[link]))
+    rows = np.searchsorted(times, trace.times, side="right") - 1
+    return trace._replace(table=np.where(listed[rows], trace.table, np.nan))
 
 
 def lay_out(edges: EdgeList) -> list[list[Hashable]]:

@@ -14,6 +14,7 @@ from admdp_gym.engine.drawing import latest, overrides, table_of
 from admdp_gym.engine.game import Game
 from admdp_gym.engine.rounds import RoundGame
 from admdp_gym.engine.transition import Now
+from admdp_gym.files.samples import Reading
 from admdp_gym.rendering.scenes import Scene, columns_of
 from admdp_gym.rendering.viewer import METADATA
 from admdp_gym.scoring.measures import Dynamic, Piecewise, Pseudo, Realised, measures
@@ -106,6 +107,7 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
         horizon: The rounds; by default 10,000, or all of `graphs`.
         graphs: In place of an adversary: an `nx.DiGraph` for each round, a DataFrame or a file.
         scale, columns, decimal, encoding: How `graphs` is read, as for a trace of `ADMDP-v0`.
+        every, missing, missing_values, window, dayfirst: The same.
         reveal_graph: `"before"` or `"after"` the round.
         feedback: `"full"`, `"semi_bandit"` or `"bandit"`.
         instance: Fixes the adversary's plan.
@@ -149,17 +151,24 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
         instance: int = 0,
         render_mode: str | None = None,
         encoding: str | None = None,
+        every: str | float | None = None,
+        missing: str | None = None,
+        missing_values: Sequence[float | str] | None = None,
+        window: Sequence[Any] | None = None,
+        dayfirst: bool | None = None,
     ) -> None:
         instance = checks.seed(instance, "instance")
         size, view = {"layers": layers, "width": width}, (reveal_graph, feedback)
+        reading = Reading(
+            columns, decimal, encoding, every, missing, missing_values, window, dayfirst
+        )
         if graphs is None:
-            checks.unused(
-                "graphs", scale=scale, columns=columns, decimal=decimal, encoding=encoding
-            )
+            reading.require_unused("graphs")
+            checks.unused("graphs", scale=scale)
             rules, self.adversary = from_adversary(adversary, size, instance, horizon, view)
         else:
             checks.exclusive("graphs", adversary=adversary, **size)
-            edges = dags.read_rounds(graphs, columns, decimal, encoding)
+            edges, self.trace = dags.read_rounds(graphs, reading)
             rules, self.adversary = from_edges(edges, scale, horizon, view)
         super().__init__(rules, render_mode)
         self.block_rows, self.layers = block_rows(rules), rules.layer_arrays()

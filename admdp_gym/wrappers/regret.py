@@ -1,6 +1,5 @@
 """Scoring a user's own training loop."""
 
-import dataclasses
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -62,4 +61,4 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     def current(self) -> Result:
         """The score of the current game so far."""
         result = score_so_far(self._game, self._measure, self._recording)
-        return dataclasses.replace(result, game_index=self._game.games_played)
+        return result.labelled(game_index=self._game.games_played)

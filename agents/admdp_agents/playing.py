@@ -1,7 +1,6 @@
 """Playing one whole game, compiled where that changes nothing."""
 
 import copy
-import dataclasses
 from typing import Any, cast
 
 import gymnasium as gym
@@ -75,7 +74,7 @@ def play(
     )
     evaluation = bool(getattr(agent, "trained", False))
     result = score(game, paid, measure)
-    return dataclasses.replace(result, diagnostics=diagnostics, evaluation=evaluation)
+    return result.labelled(diagnostics=diagnostics, evaluation=evaluation)
 
 
 def play_unscored(

@@ -24,6 +24,15 @@ MaxCycle = Annotated[int | None, typer.Option(help="Consider only cycles up to t
 _INSTANCE = "Fixes the random graph and the adversary's plan."
 Instance = Annotated[int, typer.Option(help=_INSTANCE)]
 Encoding = Annotated[str | None, typer.Option(help="That of the files, if it is not UTF-8.")]
+Columns = Annotated[str | None, typer.Option(help="Such as step=time,value=rtt.")]
+Decimal = Annotated[str | None, typer.Option(help="The trace's decimal mark.")]
+Every = Annotated[str | None, typer.Option(help="The length of a trace's step, such as 5min.")]
+Missing = Annotated[str | None, typer.Option(help="previous, worst or skip.")]
+Lost = Annotated[str | None, typer.Option(help="What marks a lost sample, such as -1,9999.")]
+Window = Annotated[str | None, typer.Option(help="START,STOP; either may be empty.")]
+DayFirst = Annotated[
+    bool | None, typer.Option("--dayfirst/--monthfirst", help="How to read 01/02/2024.")
+]
 Experiment = Annotated[str, typer.Argument(help="A shipped name or a TOML file.")]
 Workers = Annotated[int | None, typer.Option(help="Local processes; by default all cores.")]
 Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler's address.")]
@@ -82,6 +91,22 @@ def _numbers(text: str | None) -> Any:
     return [_value(item) for item in text.strip("[],").split(",")]
 
 
+def _reading(
+    columns: str | None, every: str | None, missing_values: str | None, window: str | None
+) -> dict[str, Any]:
+    """Those of a trace's flags that are more than text."""
+
+    def listed(text: str) -> list[Any]:
+        return [item.strip() and _value(item.strip()) for item in text.strip("()[]").split(",")]
+
+    return {
+        "columns": columns and _pairs(columns),
+        "every": every and _value(every),
+        "missing_values": missing_values and listed(missing_values),
+        "window": window and [end.strip() for end in window.strip("()[]").split(",")],
+    }
+
+
 @app.command()
 def play(
     game: Annotated[str, typer.Option(help="An id, or module:Id-v0.")] = "ADMDP-v0",
@@ -93,8 +118,13 @@ def play(
     losses: Annotated[str | None, typer.Option(help="A trace or a .npy table.")] = None,
     scale: Annotated[str | None, typer.Option(help="max, rank or LOW,HIGH.")] = None,
     hold: Annotated[str | None, typer.Option(help="The steps that a row of losses lasts.")] = None,
-    columns: Annotated[str | None, typer.Option(help="Such as step=time,value=rtt.")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The trace's decimal mark.")] = None,
+    columns: Columns = None,
+    decimal: Decimal = None,
+    every: Every = None,
+    missing: Missing = None,
+    missing_values: Lost = None,
+    window: Window = None,
+    dayfirst: DayFirst = None,
     encoding: Encoding = None,
     horizon: Annotated[str | None, typer.Option(help="T, such as 10000 or 1e6.")] = None,
     max_cycle_length: MaxCycle = None,
@@ -123,8 +153,10 @@ def play(
         "losses": losses,
         "scale": _scale(scale),
         "hold": hold and _value(hold),
-        "columns": columns and _pairs(columns),
+        **_reading(columns, every, missing_values, window),
         "decimal": decimal,
+        "missing": missing,
+        "dayfirst": dayfirst,
         "encoding": encoding,
         "horizon": horizon and _value(horizon),
         "max_cycle_length": max_cycle_length,
@@ -235,16 +267,28 @@ def stress(
 
 @app.command()
 def check(
-    graph: Annotated[str, typer.Argument(help=f"{_NAMED}; or a file.")],
+    graph: Annotated[str, typer.Argument(help=f"{_NAMED}; or the file of a graph or a trace.")],
     start: Start = None,
     max_cycle_length: MaxCycle = None,
     instance: Instance = 0,
     encoding: Encoding = None,
+    columns: Columns = None,
+    decimal: Decimal = None,
+    every: Every = None,
+    missing: Missing = None,
+    missing_values: Lost = None,
+    window: Window = None,
+    dayfirst: DayFirst = None,
 ) -> None:
-    """Analyse a graph for ADMDP-v0: its components and period, and if learning is possible."""
+    """Show what is read of a trace; or analyse a graph, and say if learning is possible on it."""
     from admdp_bench.commands.check import check_graph
+    from admdp_gym.files.samples import Reading
 
-    check_graph(_named(graph), start, max_cycle_length, instance, encoding)
+    given = _reading(columns, every, missing_values, window)
+    reading = Reading(
+        **given, decimal=decimal, encoding=encoding, missing=missing, dayfirst=dayfirst
+    )
+    check_graph(_named(graph), start, max_cycle_length, instance, reading)
 
 
 @app.command("list")

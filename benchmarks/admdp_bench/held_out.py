@@ -16,6 +16,7 @@ from admdp_gym import Game
 from admdp_gym.adversaries.blocks import arrays_of
 from admdp_gym.core import checks
 from admdp_gym.core.naming import call, parameters
+from admdp_gym.files.paths import is_path
 from admdp_gym.registry import find_game
 
 _FIRST_UNUSED = 1000
@@ -64,7 +65,7 @@ def _entry(
     settings |= {"horizon": longest}
     reported, variants = maker(settings), [v for v in record.variants if v.horizon == longest]
     games = [(reported(v.instance), v.seed_offset + record.seeds[0]) for v in variants]
-    if each.entry.tune_on and "horizon" not in each.settings and "losses" in settings:
+    if each.entry.tune_on and "horizon" not in each.settings and {"losses", "graphs"} & {*settings}:
         del settings["horizon"]  # other losses have a length of their own
     settings = with_values(settings, dict(flattened(each.entry.tune_on, leaf="name")))
 
@@ -79,15 +80,25 @@ def _entry(
 
     with at("tune_on"):
         instances = list(itertools.islice(unseen(), count))
-        if not instances:
+        if not instances or _overlap(games[0][0], maker(settings)(first), each.settings, settings):
             raise ValueError(
                 "tuning would meet the very losses that this game reports, as no seed or instance "
-                "changes them. Name others to tune on, such as tune_on = { losses = 'other.csv' }."
+                "changes them. Name others in tune_on, such as another file or window."
             )
     entry = {"id": each.entry.id, "label": each.label, **settings}
     if "measure" in each.entry.model_fields_set:
         entry["measure"] = each.entry.measure
     return entry | ({"instances": instances} if has_instances else {})
+
+
+def _overlap(game: Game[Any], other: Game[Any], *settings: dict[str, Any]) -> bool:
+    """Whether two games play windows of one trace that share some time."""
+    sources = [each.get("losses", each.get("graphs")) for each in settings]
+    same = sources[0] is sources[1] or (is_path(sources[0]) and str(sources[0]) == str(sources[1]))
+    if game.trace is None or other.trace is None or not same:
+        return False
+    played = game.trace.times[: -(-game.rules.horizon // game.hold)]
+    return bool(played[0] <= other.trace.times[-1] and other.trace.times[0] <= played[-1])
 
 
 def _same_losses(game: Game[Any], seed: int, other: Game[Any], its_seed: int) -> bool:

@@ -40,14 +40,12 @@ def test_play_prints_labels_as_text(admdp, tmp_path):
 
 
 @needs_data
-@pytest.mark.filterwarnings("default:Scaling")
 def test_play_on_the_seattle_trace(admdp):
     flags = ["--losses", DATA / "seattle_rtt_12.csv", "--scale", "max", "--hold", 1000]
-    _, out, err = admdp("play", *flags)
+    _, out, _ = admdp("play", *flags)
     assert "688,000 steps" in out
     assert "(compiled)" in out
     assert "5,922.0 (exact)" in out
-    assert "Note: Scaling squeezes" in err
 
 
 def test_check(admdp):

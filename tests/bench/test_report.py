@@ -12,9 +12,10 @@ from matplotlib.colors import to_hex
 from pylatexenc.latex2text import LatexNodes2Text
 from scipy import stats
 
-from admdp_bench import load, report, run
+from admdp_bench import load, plot_curves, report, run
 from admdp_bench.reports import sections
 from admdp_bench.reports.statistics import Estimate
+from admdp_bench.reports.style import agent_styles
 from admdp_bench.reports.tables import spell
 from oracles import CONTINUOUS, K3, MIXING
 
@@ -96,7 +97,7 @@ def test_figures(folder, tmp_path, monkeypatch):
     assert report(copy).read_bytes() == (folder / "report.html").read_bytes()
     names = {path.name for path in (copy / "figures").iterdir()}
     assert {"02-negative-horizon.pdf", "04--sweep.png", "time-taken.pdf", "my notes.pdf"} <= names
-    assert len(names) == 2 * 7 + 1
+    assert len(names) == 2 * 10 + 1
 
     ends = load(folder, final=True)
     means = ends.groupby(["game", "agent", "horizon"])["regret"].mean()
@@ -117,6 +118,7 @@ def test_figures(folder, tmp_path, monkeypatch):
         (text.partition(":")[0], to_hex(line.get_color()))
         for _, lines in drawn.values()
         for text, line in lines.items()
+        if text != "The comparator"
     }
     assert len(colours) == len(set(dict(colours).values())) == 3
 
@@ -126,6 +128,7 @@ def test_the_page_in_a_browser(folder, tmp_path):
     """The page is moved away from its folder, and a script is added that says what has loaded."""
     probe = """<script>onload = () => document.body.textContent = JSON.stringify({
         title: document.title, text: document.body.innerText,
+        top: document.images[0].getBoundingClientRect().top,
         widths: [...document.images].map(image => image.naturalWidth),
         markup: document.querySelectorAll("script, i, u, [src]:not([src^='data:'])").length,
         overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth})
@@ -140,7 +143,26 @@ def test_the_page_in_a_browser(folder, tmp_path):
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert seen["title"] == "<b>Title</b>"
-    assert seen["widths"] == [1020] * 7
+    assert seen["widths"] == [1020] * 10
+    assert seen["top"] < 500
     assert (seen["markup"], seen["overflow"]) == (1, 0)
     for text in GAME, AGENT, "<u>note</u>", "Realised regret", "† marks an inexact comparator":
         assert text in seen["text"]
+
+
+def test_ten_agents_differ_in_colour_and_in_marker():
+    agents = ["QLearning", "Q-learning, clock", "QLearning, epsilon=0.1", *"abcdefg"]
+    styles = agent_styles(agents).values()
+    assert [len({style[key] for style in styles}) for key in ("color", "marker")] == [10, 10]
+
+
+def test_a_curve_has_points_at_the_adversarys_breaks_and_marks_them(tmp_path):
+    game = {"adversary": {"name": "switching", "at": 0.37}, "horizon": 1000}
+    run({"seeds": 1, "games": [game], "agents": ["QLearning"]}, tmp_path, report=False)
+    rows = load(tmp_path)
+    curve, best, mark = plot_curves(rows, y="reward").lines[:3]
+    assert {370, 409} <= {*curve.get_xdata()}
+    assert (curve.get_ydata()[-1], best.get_ydata()[-1]) == tuple(
+        -rows.iloc[-1][["loss", "best_loss"]]
+    )
+    assert list(mark.get_xdata()) == [370, 370]

@@ -15,7 +15,6 @@ from scipy import stats
 import admdp_bench
 from admdp_agents import QLearning, RandomAgent, play
 from admdp_bench import load, load_visits, report, run, summarise, tune
-from admdp_bench.reports.style import colour_of
 from admdp_bench.runs.experiment import read_experiment
 from admdp_bench.runs.plan import make_plan
 from oracles import K3, ROOT
@@ -130,7 +129,7 @@ def test_an_agent_keeps_its_colour_and_labels_are_text_unless_math(folder):
         admdp_bench.plot_curves(t, Figure().subplots())
         for t in (table[table["agent"] == "$x^2$"], table)
     )
-    assert alone.lines[0].get_color() == together.lines[2].get_color() != colour_of("QLearning")
+    assert alone.lines[0].get_color() == together.lines[2].get_color()
     assert alone.lines[0].get_label() == r"\$x^2\$"
     table.attrs = table.attrs | {"math": True}
     assert admdp_bench.plot_curves(table, Figure().subplots()).lines[2].get_label() == "$x^2$"

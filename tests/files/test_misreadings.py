@@ -132,8 +132,8 @@ def test_more_ways_to_write_those_steps(file, text):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("t.csv", (INPUTS / "outage.csv").read_text(), "line 3: .*a step with no samples"),
-        ("t.csv", '0.1,0.1\n"",""\n0.3,0.3', "line 2: .*a step with no samples"),
+        ("t.csv", (INPUTS / "outage.csv").read_text(), "lacks 2 of 6 .* at step 1 "),
+        ("t.csv", 'a->b,b->a\n0.1,0.1\n"",""\n0.3,0.3', "lacks 2 of 6 .* at step 1 "),
         ("t.csv", "step,a->a\n0,0\n2,0\n5,0", "the steps jump from 2 to 5"),
         (
             "t.csv",
@@ -200,7 +200,7 @@ def test_a_data_frame_is_read_by_its_labels_and_index_also_from_its_spec():
         for env in gym.make(spec), gym.make(EnvSpec.from_json(spec.to_json())):
             env.reset(seed=0)
             assert by_name(env.unwrapped) == expected
-    with pytest.raises(ValueError, match="row 1: '0->1' is NaN"):
+    with pytest.raises(ValueError, match="lacks 1 of 6 .* step 1 on the edge 0 -> 1"):
         make(losses=wide.mask(wide == 0.1))
     with pytest.raises(ValueError, match="columns are named 1, 0"):
         make(graph=nx.DiGraph([(1, 0), (0, 1)]), losses=pd.DataFrame([[0, 1]], columns=[1, 0]))
@@ -218,7 +218,6 @@ def test_the_rounds_of_a_path_game_are_read_in_the_same_ways(file, tmp_path):
 
 
 @needs_data
-@pytest.mark.filterwarnings("ignore:Scaling")
 def test_the_seattle_trace_on_its_graph_saved_in_another_order(admdp, tmp_path):
     trace = pd.read_csv(DATA / "seattle_rtt_12.csv")
     pairs = trace[["source", "target"]].drop_duplicates().sample(frac=1, random_state=0)

@@ -116,29 +116,30 @@ def test_a_doubtful_mark_needs_to_be_named(load):
 
 def test_a_gap_between_timestamps_is_reported(load):
     text = "step,a->a\n" + "".join(f"2024-01-0{day},0\n" for day in (1, 2, 3, 8))
-    with pytest.warns(UserWarning, match="line 5: the time jumps from 2024-01-03 to 2024-01-08"):
+    with pytest.raises(ValueError, match="4 of 8 samples.*from 2024-01-03 to 2024-01-08.*'skip'"):
         load(text)
+    assert load(text, missing="skip").rules.horizon == 4
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("1,10,2,1\n", ""), "step 1 and the edge 10 -> 2 is missing"),
-        (CLEAN.replace("2,10,10,0.3\n", ""), "step 2 and the edge 10 -> 10 is missing"),
+        (CLEAN.replace("1,10,2,1\n", ""), "lacks 1 of 9 .* step 1 on the edge 10 -> 2"),
+        (CLEAN.replace("2,10,10,0.3\n", ""), "lacks 1 of 9 .* step 2 on the edge 10 -> 10"),
         (CLEAN + "\n1,10,2,0.5\n", "line 12: it repeats line 6, for step 1 and the edge 10 -> 2"),
         (CLEAN.replace("1,10,2,1", "1,10,10,1"), "line 7: it repeats line 6"),
-        (with_steps("0", "1", "3"), "line 8: the steps jump from 1 to 3"),
-        (with_steps("01/02/24", "02/02/24", "03/02/24"), "line 2: .*ISO 8601"),
+        (with_steps("0", "1", "3"), "3 of 12 .* the steps jump from 1 to 3"),
+        (with_steps("01/02/24", "02/02/24", "03/02/24"), "line 2: .*dayfirst=True"),
         (CLEAN + "Total,2,10,3", "line 11: 'Total' is neither"),
-        (CLEAN.replace("0.75", ""), "line 5: 'loss' is empty"),
-        (CLEAN.replace("0.75", "NaN"), "line 5: 'NaN' is not a finite number"),
+        (CLEAN.replace("0.75", ""), "lacks 1 of 9 .* step 1 on the edge 2 -> 10"),
+        (CLEAN.replace("0.75", "NaN"), "lacks 1 of 9 .* step 1 on the edge 2 -> 10"),
         (CLEAN.replace("0.75", "7 ms"), "line 5: '7 ms' is not a finite number"),
         (CLEAN.replace("0.75", "7"), "step 1 on the edge 2 -> 10 is 7, outside"),
         (CLEAN.replace("0.75", "0,75"), "line 5: the row has more cells"),
         (CLEAN.replace("0.5", "0,5,1,2"), "line 2: the row has more cells"),
         (CLEAN.replace("0.25", "0,5,1,2"), "line 3: the row has more cells"),
         (CLEAN.replace("0.75", '"0,75"'), "line 5: .*decimals or thousands"),
-        (CLEAN.replace("\n", ",x\n"), "candidates are: loss, x"),
+        (CLEAN.replace("\n", ",7\n"), "candidates are: loss, 7"),
         (CLEAN.replace("source", "src"), "no header with the columns step, source, target"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (HEAD, "no rows"),
@@ -169,7 +170,6 @@ def test_a_trace_must_match_its_graph(load, edges, message):
 
 @needs_data
 def test_the_seattle_trace():
-    with pytest.warns(UserWarning, match="squeezes"):
-        env = started(losses=DATA / "seattle_rtt_12.csv", scale="max", hold=1000)
+    env = started(losses=DATA / "seattle_rtt_12.csv", scale="max", hold=1000)
     assert env.rules.nodes[:3] == ("2", "5", "10")
     assert env.hindsight(688_000).loss == pytest.approx(5922.0, abs=0.05)

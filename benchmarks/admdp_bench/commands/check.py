@@ -1,24 +1,60 @@
 """`admdp check`."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from admdp_agents.admdp.gstar import MAX_EDGES, gstar_edges
 from admdp_bench.terminal import print_fields
 from admdp_gym.admdp.rules import ADMDPRules, make_rules
+from admdp_gym.files.samples import Reading, Trace
+from admdp_gym.files.traces import is_trace, read_losses
 from admdp_gym.networks.graphs import make_graph
 
 _SHOWN = 12
 
 
 def check_graph(
-    graph: Any, start: str | None, max_cycle_length: int | None, instance: int, encoding: str | None
+    graph: Any, start: str | None, max_cycle_length: int | None, instance: int, reading: Reading
 ) -> None:
-    """Print a graph's analysis."""
-    rules = make_rules(
-        make_graph(graph, instance, encoding), start, max_cycle_length=max_cycle_length
+    """Print what was read of a trace; or a graph's analysis."""
+    if is_trace(graph, reading):
+        print_fields(_trace_facts(read_losses(graph, reading), reading.missing))
+        return
+    reading.require_unused("a trace", "encoding", "columns")
+    if reading.columns:
+        graph = {"name": "file", "path": graph, "columns": reading.columns}
+    graph = make_graph(graph, instance, reading.encoding)
+    print_fields(_analysis(make_rules(graph, start, max_cycle_length=max_cycle_length)))
+
+
+def _trace_facts(trace: Trace, missing: str | None) -> Iterator[tuple[str, object]]:
+    names, clock = [" -> ".join(edge) for edge in trace.edges or ()], trace.clock
+    nodes = len({node for edge in trace.edges or () for node in edge})
+    listed = ", ".join(names[:_SHOWN]) + ", ..." * (len(names) > _SHOWN)
+    yield "Links", f"{len(names):,}, among {nodes:,} nodes: {listed}"
+    yield "Span", f"{clock.name(trace.times[0])} to {clock.name(trace.times[-1])}"
+    length = (
+        datetime.timedelta(seconds=float(f"{trace.length:.3g}"))
+        if clock.unit
+        else f"{trace.length:.4g}"
     )
-    print_fields(_analysis(rules))
+    yield "Steps", f"{trace.steps:,}" + f", one every {length}" * (trace.steps > 1)
+    yield "Missing", trace.missing(names.__getitem__) or "none"
+    if missing is not None:
+        yield (
+            f"  with missing={missing}",
+            f"{len(trace.completed(missing, names.__getitem__).table):,} steps",
+        )
+    if len(samples := trace.table[~np.isnan(trace.table)]):
+        low, middle, high = np.quantile(samples, [0, 0.5, 1])
+        yield (
+            "Range",
+            f"{low:g} to {high:g}, with the median {middle:g}"
+            + f" ({trace.unit})" * bool(trace.unit),
+        )
 
 
 def _analysis(rules: ADMDPRules) -> Iterator[tuple[str, object]]:

@@ -9,12 +9,15 @@ from typing import Any
 from admdp_agents import make_agent, play, runs_compiled
 from admdp_agents.catalogue import default_agents
 from admdp_agents.settings import described
+from admdp_bench.answers import least_loss, unit_of, usual_route
 from admdp_bench.runs.entries import located
 from admdp_bench.terminal import print_fields, progress_bar
-from admdp_gym import Game
+from admdp_gym import Game, Realised, Result, RoutingRules
 from admdp_gym.core.naming import call
 from admdp_gym.registry import find_game
+from admdp_gym.rendering.scenes import printable
 from admdp_gym.scoring.results import interval
+from admdp_gym.scoring.scores import compare
 
 
 def play_once(
@@ -26,12 +29,15 @@ def play_once(
     env = call(name, kind, located(kind, arguments, Path()))
     agent = _default_agent(env) if agent is None else agent
     with progress_bar("Playing", env.rules.horizon) as progress:
-        result = play(agent, env, seed, progress=progress, measure=measure)
-    best = result.comparator
+        # A curve is not printed, so one point will do.
+        routes = env.trace is not None and isinstance(env.rules, RoutingRules)
+        result = play(agent, env, seed, progress=progress, measure=measure, points=1, visits=routes)
+    best, answer = result.comparator, _answer(env, result) if env.trace or env.scaled else {}
     if as_json:
-        score = {"loss": result.loss, "best_loss": best.loss, "regret": result.regret}
-        print(json.dumps(score | {"regret_upper": result.regret_upper, "exact": best.exact}))
+        print(json.dumps(_score(result) | ({"original": answer} if answer else {})))
         return
+    if answer:
+        _print_answer(env, answer)
     path = "compiled" if runs_compiled(agent, env) else "step loop"
     inexact = "sampled" if best.stderr else "the search ran out of budget"
     fixed = result.measure == "realised"
@@ -52,6 +58,51 @@ def play_once(
             ("Among", best.policy_class),
         ]
     )
+
+
+def _score(result: Result) -> dict[str, Any]:
+    best = result.comparator
+    score = {"loss": result.loss, "best_loss": best.loss, "regret": result.regret}
+    return score | {"regret_upper": result.regret_upper, "exact": best.exact}
+
+
+def _answer(game: Game[Any], result: Result) -> dict[str, Any]:
+    """The game in its table's own units, with the mean losses of a step or a round."""
+    own, horizon = result.original or result, game.rules.horizon
+    fixed = own.comparator
+    if result.measure != "realised":
+        (fixed,), _ = compare(game, Realised(), result.seed, [horizon], game.scaled)
+    least = least_loss(game, result.seed)
+    answer = _score(own) | {
+        "unit": unit_of(game),
+        "mean_loss": own.loss / horizon,
+        "best_fixed_mean_loss": fixed.loss / horizon,
+        "each_best_mean_loss": None if least is None else least / horizon,
+        "best_policy": game.describe(fixed),
+    }
+    if result.visits is not None:
+        answer["usual_route"] = usual_route(game.rules, result.visits.sum(axis=0))
+    return answer
+
+
+def _print_answer(game: Game[Any], answer: dict[str, Any]) -> None:
+    time, routes = "round" if game.episodic else "step", "usual_route" in answer
+    rows = [
+        ("Player", answer["mean_loss"], f"mostly {answer['usual_route']}" if routes else ""),
+        (
+            f"Best fixed {'route' if routes else 'policy'}",
+            answer["best_fixed_mean_loss"],
+            answer["best_policy"],
+        ),
+        ("Each round's best" if game.episodic else "Best walk", answer["each_best_mean_loss"], ""),
+    ]
+    print(printable(f"Mean loss a {time}, in {answer['unit']}:"))
+    print_fields(
+        (f"  {name}", f"{mean:<10,.4g}{way}".rstrip())
+        for name, mean, way in rows
+        if mean is not None
+    )
+    print("\nAs played, on the scaled losses:" if game.scaled else "")
 
 
 def _default_agent(game: Game[Any]) -> Any:

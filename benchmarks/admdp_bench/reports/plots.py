@@ -9,21 +9,27 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from admdp_bench.reports import statistics
-from admdp_bench.reports.scores import Scores, Series, gather, one_game
-from admdp_bench.reports.style import agent_styles, prepare, scale, text_of, tick_at
+from admdp_bench.reports.scores import Scores, Series, facts_of, gather, one_game
+from admdp_bench.reports.style import agent_styles, date_axis, prepare, scale, text_of, tick_at
 from admdp_bench.reports.summary import is_evaluation
 from admdp_bench.runs.grids import spelt
-from admdp_bench.runs.loading import DIAGNOSTIC, column_of
+from admdp_bench.runs.loading import COLUMNS, DIAGNOSTIC, ORIGINAL, column_of
+from admdp_gym.core import checks
 
 Points = Mapping[str, Sequence[tuple[float, Series]]]
 """For each line's label, the series at each x."""
 
 
-def plot_curves(table: pd.DataFrame, ax: Axes | None = None, *, game: str | None = None) -> Axes:
+def plot_curves(
+    table: pd.DataFrame, ax: Axes | None = None, *, game: str | None = None, y: str = "regret"
+) -> Axes:
     """Draw each agent's mean regret against time, at the longest horizon, with 95% bands.
+
+    A trace is drawn in its own units, against its dates. Dotted lines mark the adversary's breaks.
 
     Args:
         table: What `load` gives, or some of its rows.
+        y: `"regret"`; or the cumulative `"loss"` or `"reward"`, beside the comparator's.
         ax: Where to draw; by default a new pyplot figure. Call its `legend` for the names.
         game: Its label, if the table has several.
 
@@ -40,8 +46,15 @@ def plot_curves(table: pd.DataFrame, ax: Axes | None = None, *, game: str | None
         >>> plot_curves(load("first")).get_ylabel()
         'Realised regret'
     """
-    (scores,) = gather(one_game(table, game))
-    return _curves(table, scores, "regret", scores.facts["title"], ax)
+    rows, y = one_game(table, game), checks.one_of("y", y, ("regret", "loss", "reward"))
+    unit = facts_of(table, rows["game"].iloc[0])["unit"] * (ORIGINAL + "loss" in rows)
+    if unit:
+        rows = rows.assign(**{name: rows[ORIGINAL + name].astype(float) for name in COLUMNS[5:]})
+    if y == "reward":
+        rows = rows.assign(reward=-rows["loss"], best_reward=-rows["best_loss"])
+    (scores,) = gather(rows)
+    title = scores.facts["title"] if y == "regret" else f"Cumulative {y}"
+    return _curves(table, scores, y, title + f", in {unit}" * bool(unit), ax)
 
 
 def plot_diagnostic(
@@ -84,11 +97,21 @@ def diagnostics_in(rows: pd.DataFrame) -> list[str]:
 
 
 def _curves(table: pd.DataFrame, scores: Scores, column: str, y: str, given: Axes | None) -> Axes:
-    ax = prepare(given, table, scores.game, f"{scores.time.capitalize()} t", y)
     horizon, shown, styles = scores.horizons[-1], [0.0], agent_styles(list(scores.agents))
-    for agent, series in scores.at(horizon).items():
-        x, (mean, margin) = series.times, series.mean(column)
-        marked = np.unique(np.searchsorted(x, horizon * np.arange(1, 11) // 10).clip(0, len(x) - 1))
+    first = next(iter(scores.at(horizon).values()))
+    dates = first.rows.groupby("t")["date"].first() if "date" in first.rows else None
+    dates = dates if dates is not None and dates.notna().all() else None
+    time = "Date" if dates is not None else f"{scores.time.capitalize()} t"
+    ax = prepare(given, table, scores.game, time, y)
+
+    def places(times: Any) -> Any:
+        return times if dates is None else dates[times].to_numpy()
+
+    for i, (agent, series) in enumerate(scores.at(horizon).items()):
+        x, (mean, margin) = places(series.times), series.mean(column)
+        # Each agent's markers stand at other times, so that lines which coincide can be seen.
+        tenths = horizon * (np.arange(1, 11) - i % 4 / 4) / 10
+        marked = np.unique(np.searchsorted(series.times, tenths).clip(0, len(x) - 1))
         label = _name(table, agent, series)
         (line,) = ax.plot(x, mean, markevery=marked.tolist(), label=label, **styles[agent])
         colour = line.get_color()
@@ -96,7 +119,15 @@ def _curves(table: pd.DataFrame, scores: Scores, column: str, y: str, given: Axe
         if column == "regret":
             _mark_inexact(ax, line, series.curves("regret_upper").mean(axis=0), series.exact)
         shown.append(mean.min(initial=0.0, where=~np.isnan(mean)))
-    scale(ax, "x", [0], log=False)
+    if column in ("loss", "reward"):
+        best = first.mean(f"best_{column}").value
+        ax.plot(places(first.times), best, color="black", linewidth=0.8, label="The comparator")
+    for t in scores.facts["breaks"] if dates is None else ():
+        ax.axvline(t, color="0.45", linewidth=0.7, linestyle="dotted", zorder=1)
+    if dates is None:
+        scale(ax, "x", [0], log=False)
+    else:
+        date_axis(ax)
     scale(ax, "y", shown, log=False)
     return ax
 

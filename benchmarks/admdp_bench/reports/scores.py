@@ -22,10 +22,11 @@ def unit_of(rows: pd.DataFrame) -> str:
 def facts_of(table: pd.DataFrame, game: str) -> Mapping[str, Any]:
     """What `load` attached about a game.
 
-    That is its `id`, its measure's `title`, whether it is `episodic`, the `agents` that were to
-    play it, and those that `failed` in it.
+    That is its `id`, its measure's `title`, whether it is `episodic`, its trace's `unit`, its
+    `breaks`, the `agents` that were to play it, and those that `failed` in it.
     """
-    unknown = {"id": "", "title": "Regret", "episodic": False, "agents": [], "failed": []}
+    unknown = {"id": "", "title": "Regret", "episodic": False, "unit": ""}
+    unknown |= {"breaks": [], "agents": [], "failed": []}
     facts: Mapping[str, Any] = table.attrs.get("games", {}).get(game, unknown)
     return facts
 

@@ -106,7 +106,11 @@ def _game(number: int, game: GameRecord, agents: list[AgentRecord], tables: Tabl
         f"Regret up to each {time} of a game of {horizon:,}, against the best for that prefix. "
     )
     caption += bands + _INEXACT * (not rows[rows["horizon"] == horizon]["exact"].all())
+    caption += " Dotted lines mark the adversary's breaks." * bool(game.breaks)
     drawings: Drawings = {f"{stem}-time": partial(_draw, partial(plots.plot_curves, rows), caption)}
+    plot = partial(plots.plot_curves, rows, y="loss")
+    caption = f"The loss suffered up to each {time}. The reward is minus this. {bands}"
+    drawings[f"{stem}-loss"] = partial(_draw, plot, caption)
     if ends["horizon"].nunique() > 1:
         caption = (
             "Regret at the end of separate games, with 95% intervals. The slope is the exponent a "

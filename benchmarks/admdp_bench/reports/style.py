@@ -2,12 +2,13 @@
 
 import contextlib
 import io
+import itertools
 import math
 import textwrap
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+import matplotlib.dates
 import matplotlib.style
 import pandas as pd
 from matplotlib.axes import Axes
@@ -19,26 +20,25 @@ from pylatexenc.latexencode import unicode_to_latex
 from admdp_gym.core.streams import derive
 from admdp_gym.rendering.scenes import printable
 
-_BLUE, _VERMILION, _GREEN, _PINK, _ORANGE = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00"
-_PURPLE, _BROWN, _OLIVE, _GREY = "#6A3D9A", "#7F4F24", "#8A8A00", "#777777"
-_FAMILIES = {
-    _BLUE: "Adaptive AdaptivePlayer AdaptiveRouter OMDP MDPE OREPS",
-    _VERMILION: "Reduction ReductionPlayer FollowTheLeader ConfidenceBall UOBREPS",
-    _GREEN: "QLearning Q-learning",
-    _PINK: "PPO MarcoPolo CombinatorialThompson PSRL",
-    _ORANGE: "UCycle A2C CombUCB1 UCBVI",
-    _PURPLE: "DQN Cycles CycleBandit LinearThompson TsallisREPS",
-    _BROWN: "MaskablePPO MixingMDPE GeometricRouter DilatedBonuses",
-    _OLIVE: "SAC Scalable ScalablePlayer PerturbedLeader",
-    _GREY: "Random RandomAgent",
-}
-"""The first five are Okabe and Ito's, for colour-blind readers. Only one colour is a blue."""
+_LOOKS = [
+    ("#3f90da", "o", "Adaptive AdaptivePlayer AdaptiveRouter OMDP MDPE OREPS"),
+    ("#bd1f01", "s", "Reduction ReductionPlayer FollowTheLeader ConfidenceBall UOBREPS"),
+    ("#ffa90e", "D", "QLearning Q-learning"),
+    ("#832db6", "^", "Scalable ScalablePlayer TrackingRouter TsallisREPS"),
+    ("#e76300", "v", "PPO MarcoPolo CombinatorialThompson PSRL"),
+    ("#b9ac70", "P", "UCycle A2C CombUCB1 UCBVI"),
+    ("#a96b59", "X", "DQN Cycles CycleBandit LinearThompson DilatedBonuses"),
+    ("#92dadd", "*", "MaskablePPO MixingMDPE GeometricRouter"),
+    ("#94a4a2", "<", "SAC PerturbedLeader RecurrentPPO"),
+    ("#4b4e57", ">", "Random RandomAgent"),
+]
+"""Each colour, its marker, and the agents that have it if it is free.
 
-_OTHERS = "#000000", "#C2185B", "#B30000", "#005A32", "#9C27B0", "#F4511E", "#5FA000", "#B8860B"
-"""For all other labels, so that a user's agent never looks like one of ours."""
+These are Petroff's ten colours (2021), chosen for readers who are colour-blind. The last is darker
+than his, for print in grey.
+"""
 
 _DASHES = "solid", (0, (5, 2)), (0, (6, 2, 1.5, 2)), (0, (1.5, 1.5)), (0, (9, 2))
-_MARKERS = "osD^vPX*"
 _SETTINGS: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "font.size": 9,
@@ -47,7 +47,7 @@ _SETTINGS: Any = {
     "axes.grid": True,
     "grid.color": "0.92",
     "axes.axisbelow": True,
-    "lines.markersize": 4,
+    "lines.markersize": 4.5,
 }
 
 
@@ -59,30 +59,42 @@ class Picture(NamedTuple):
     pdf: bytes
 
 
-def colour_of(label: str) -> str:
-    """An agent's colour, which follows from its label alone, and so is the same in every report.
-
-    Variants such as "PPO, clock" have their family's, and each value of a grid has its own.
-    """
+def _preferred(label: str) -> tuple[bool, int]:
+    """Whether a label is not one of our agents', and the look that it would like."""
     family = label.partition(",")[0]
-    known = (colour for colour, names in _FAMILIES.items() if family in names.split())
-    other = _OTHERS[derive(label if "=" in label else family) % len(_OTHERS)]
-    return other if "=" in label else next(known, other)
+    known = [i for i, (*_, names) in enumerate(_LOOKS) if family in names.split()]
+    return not known, known[0] if known else derive(family) % len(_LOOKS)
 
 
 def agent_styles(agents: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Each agent's look in one figure. Those that share a colour differ in line and marker."""
-    styles, earlier = {}, Counter[str]()
+    """Each agent's look in one figure. Up to ten all differ in colour and in marker.
+
+    A look follows from the label alone, unless another agent in the figure has taken it.
+    """
+    looks: dict[str, int] = {}
+    ranked = sorted(agents, key=lambda agent: (_preferred(agent)[0], "," in agent))
+    for agent in ranked:
+        if (wish := _preferred(agent)[1]) not in looks.values():
+            looks[agent] = wish
+    spare = (look for look in itertools.count() if look not in looks.values())
+    for agent in (agent for agent in ranked if agent not in looks):
+        looks[agent] = next(spare)
+    styles = {}
     for agent in agents:
-        twins = earlier[colour := colour_of(agent)]
-        marker = _MARKERS[([*_FAMILIES, *_OTHERS].index(colour) + twins) % len(_MARKERS)]
+        lap, look = divmod(looks[agent], len(_LOOKS))
         styles[agent] = {
-            "color": colour,
-            "linestyle": _DASHES[twins % len(_DASHES)],
-            "marker": marker,
+            "color": _LOOKS[look][0],
+            "linestyle": _DASHES[(look + 2 * lap) % len(_DASHES)],
+            "marker": _LOOKS[(look + 3 * lap) % len(_LOOKS)][1],
         }
-        earlier[colour] += 1
     return styles
+
+
+def date_axis(axes: Any) -> None:
+    """Label the horizontal axis with dates."""
+    locator = matplotlib.dates.AutoDateLocator(maxticks=8)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
 @contextlib.contextmanager

@@ -57,6 +57,29 @@ def summary_tables(ends: pd.DataFrame, suffixes: Mapping[str, str]) -> Iterator[
         yield Table(caption, ["Agent", "Share", "Wins", "Games"], rows)
 
 
+def trace_tables(games: list[Scores], suffixes: Mapping[str, str]) -> Iterator[Table]:
+    """For each game on a trace: the mean loss of a step or a round, in the trace's own units."""
+    for scores in (each for each in games if each.facts["unit"]):
+        agents, rows = scores.at(scores.horizons[-1]), []
+        for agent, series in sorted(
+            agents.items(), key=lambda item: item[1].final("mean_loss").value
+        ):
+            mean, margin = series.final("mean_loss")
+            text = f"{mean:,.4g}" + f" ± {margin:,.2g}" * (not math.isnan(margin))
+            rows.append([Cell(agent + suffixes[agent]), Cell(text)])
+        own = series.rows
+        each_best = "Each round's best" if scores.facts["episodic"] else "The best walk"
+        for name, column in (
+            (f"Best fixed: {own['best_policy'].iloc[0]}", "best_fixed_mean_loss"),
+            (each_best, "each_best_mean_loss"),
+        ):
+            if own[column].notna().all():
+                rows.append([Cell(name), Cell(f"{own[column].mean():,.4g}")])
+        mean_loss = f"the mean loss a {scores.time}, in {scores.facts['unit']}"
+        caption = f"{scores.game}: {mean_loss}, ± its 95% interval."
+        yield Table(caption, ["Player", "Mean loss"], rows)
+
+
 def _share(share: float, margin: float) -> str:
     return f"{share:z.1%}".replace("-", "−") + ("" if math.isnan(margin) else f" ± {margin:.1%}")
 

@@ -56,10 +56,11 @@ def write_report(store: Store) -> None:
     runs = {g.label: len(g.seeds) * len({v.instance for v in g.variants}) for g in manifest.games}
     summary = list(tables.summary_tables(ends, suffixes))
     made = list(tables.make_tables(gather(ends), suffixes, runs))
+    answers = list(tables.trace_tables(gather(ends), suffixes))
     forms = {"md": tables.markdown, "tex": lambda table: tables.latex(table, rows.attrs["math"])}
     for suffix, form in forms.items():
         with replacing(store.folder / f"table.{suffix}") as file:
-            file.write("\n".join(map(form, made + summary)))
+            file.write("\n".join(map(form, made + answers + summary)))
     every = list(sections(manifest, Tables(rows, ends, load_visits(store.folder))))
     shown = [*every[:-1][:MAX_SECTIONS], *every[-1:]]
     pictures = _write_figures(shown, store)
@@ -72,6 +73,7 @@ def write_report(store: Store) -> None:
         planned=sum(job.agent is not None for job in manifest.jobs()),
         measures={game.title: game.meaning for game in manifest.games},
         summary=summary,
+        answers=answers,
         largest_share=LARGEST_SHARE,
         unranked=left_out(ends),
         same_seeds=[str(game) for game, own in ends.groupby("game") if shares_seeds(own)],

@@ -51,7 +51,8 @@ def versions() -> dict[str, str]:
 def own_source() -> str:
     """A hash of the built-in games and agents, and of how a worker plays them."""
     packages = _source_files("admdp_gym") + _source_files("admdp_agents")
-    return _hash_of([*packages, Path(__file__).with_name("work.py")])
+    here = Path(__file__).parent
+    return _hash_of([*packages, here / "work.py", here.parent / "answers.py"])
 
 
 def _source_files(package: str) -> list[Path]:

@@ -14,8 +14,11 @@ from admdp_gym.scoring.timeline import same_checksum
 KEYS = ["game", "agent", "horizon", "seed"]
 COLUMNS = [*KEYS, "t", "loss", "best_loss", "regret", "regret_upper", "exact"]
 DETAILS = ["seconds", "theorem", "bound", "policy_class", "warnings"]
-DIAGNOSTIC = "diagnostic_"
-_TAKEN = {*COLUMNS, *DETAILS, "instance", "measure", "evaluation", "random_regret"}
+DIAGNOSTIC, ORIGINAL = "diagnostic_", "original_"
+ANSWERS = ["mean_loss", "best_fixed_mean_loss", "each_best_mean_loss", "best_policy"]
+"""A trace's final columns, in its own units."""
+
+_TAKEN = {*COLUMNS, *DETAILS, "instance", "measure", "evaluation", "random_regret", "date"}
 
 
 def column_of(key: str) -> str:
@@ -35,16 +38,36 @@ def _identity(job: Job) -> dict[str, Any]:
     return dict(zip([*KEYS, "instance"], values, strict=True))
 
 
+def _original(played: Played, best: Compared) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A trace's columns for each point, and those for its end."""
+    if (own := best.original) is None:
+        return {}, {}
+    losses, horizon = np.array(played.original_losses or played.losses), best.times[-1]
+    numbers = (
+        losses,
+        own.best_losses,
+        losses - own.best_losses,
+        losses - own.lower_bounds,
+        own.exact,
+    )
+    columns = {ORIGINAL + name: each for name, each in zip(COLUMNS[5:], numbers, strict=True)}
+    totals = np.array([losses[-1], own.fixed_loss, own.least_loss], dtype=np.float64)
+    ends = dict(zip(ANSWERS, [*totals / horizon, own.policy], strict=True))
+    return columns | ({"date": own.dates} if own.dates else {}), ends
+
+
 def read_tables(store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Every point of every curve; and each game's last point, with its `DETAILS`."""
-    manifest, games, curves, diagnostics = store.manifest(), [], [np.zeros((0, 5))], []
+    manifest, games, curves, extras = store.manifest(), [], [np.zeros((0, 5))], []
     for job, played, best in _finished(store, manifest):
         assert job.agent is not None
         notes = tuple(sorted({*played.warnings, *best.warnings}))
         details = played.seconds, played.theorem, played.bound, best.policy_class, notes
         random = np.nan if best.random_loss is None else best.random_loss - best.best_losses[-1]
+        original, answer = _original(played, best)
         games.append(
             _identity(job)
+            | answer
             | dict(zip(DETAILS, details, strict=True))
             | {"random_regret": random, "measure": job.game.measure}
             | {"evaluation": job.agent.evaluation}
@@ -52,22 +75,25 @@ def read_tables(store: Store) -> tuple[pd.DataFrame, pd.DataFrame]:
         )
         columns = best.times, played.losses, best.best_losses, best.lower_bounds, best.exact
         curves.append(np.array(columns, dtype=np.float64).T)
-        diagnostics.append(played.diagnostics)
+        extras.append(
+            original | {DIAGNOSTIC + key: each for key, each in played.diagnostics.items()}
+        )
     added = _added_columns(manifest)
-    ends = pd.DataFrame(games, columns=[*KEYS, *DETAILS, *added, "random_regret"])
+    finals = ["random_regret", *ANSWERS * any(game.unit for game in manifest.games)]
+    ends = pd.DataFrame(games, columns=[*KEYS, *DETAILS, *added, *finals])
     sizes = [len(curve) for curve in curves[1:]]
     t, loss, best_loss, lower, exact = np.concatenate(curves).T
     rows = ends[KEYS + added].iloc[np.repeat(np.arange(len(ends)), sizes)].reset_index(drop=True)
     rows = rows.assign(t=t.astype(np.int64), loss=loss, best_loss=best_loss)
     rows = rows.assign(regret=loss - best_loss, regret_upper=loss - lower, exact=exact == 1)
     rows = rows[COLUMNS + added]
-    for name in dict.fromkeys(name for each in diagnostics for name in each):
-        parts = (
-            each.get(name, [np.nan] * size) for each, size in zip(diagnostics, sizes, strict=True)
-        )
-        rows[DIAGNOSTIC + name] = np.concatenate(list(parts))
+    for name in dict.fromkeys(name for each in extras for name in each):
+        blank = [None if name == "date" else np.nan]
+        parts = [each.get(name, blank * size) for each, size in zip(extras, sizes, strict=True)]
+        values = np.concatenate(parts)
+        rows[name] = pd.to_datetime(values, format="ISO8601") if name == "date" else values
     last = rows[rows["t"] == rows["horizon"]].reset_index(drop=True)
-    last = last[COLUMNS].join([ends[DETAILS], last.drop(columns=COLUMNS), ends["random_regret"]])
+    last = last[COLUMNS].join([ends[DETAILS], last.drop(columns=COLUMNS), ends[finals]])
     rows.attrs = last.attrs = _attributes(manifest)
     return rows, last
 
@@ -94,6 +120,8 @@ def _attributes(manifest: Manifest) -> dict[Any, Any]:
             "id": game.id,
             "title": game.title,
             "episodic": game.episodic,
+            "unit": game.unit,
+            "breaks": game.breaks,
             "agents": game.agents,
             "failed": [each.agent for each in manifest.failures if each.game == game.label],
         }
@@ -111,7 +139,8 @@ def load(folder: PathLike, *, final: bool = False) -> pd.DataFrame:
             `policy_class`, its `warnings` and the `random_regret` of random play.
 
     Returns:
-        The rows of `results.csv`. A grid's key and each diagnostic have a column too.
+        The rows of `results.csv`. A grid's key and each diagnostic have a column too. A trace
+        adds its `date`, and `original_loss` and the like, in its own units.
 
     Raises:
         FileNotFoundError: If the folder holds no run.

@@ -1,6 +1,7 @@
 """From an experiment to its jobs. Everything is checked here, cheaply, before anything runs."""
 
 import functools
+import itertools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from admdp_agents import WrongGameError, make_agent
 from admdp_agents.agent import plans, require_agent
 from admdp_agents.plans import require_plannable
+from admdp_bench.answers import unit_of
 from admdp_bench.runs import work
 from admdp_bench.runs.entries import Expanded, at, located, select
 from admdp_bench.runs.experiment import AgentEntry, Experiment, GameEntry
@@ -22,10 +24,11 @@ from admdp_gym.core.extras import MissingExtraError
 from admdp_gym.core.naming import call, imported, is_named, parameters
 from admdp_gym.engine.specs import plain
 from admdp_gym.registry import find_game
-from admdp_gym.scoring.scorecard import Visits, curve_points
+from admdp_gym.scoring.scorecard import Visits, checkpoints, curve_points
 from admdp_gym.scoring.scores import find_measure
 
 MAX_GAMES = 10**7
+_MOST_BREAKS, _TRACE_POINTS = 40, 100
 _SEEDS_APART = 10**6
 """Instance i plays the experiment's seed s as i times this, plus s."""
 
@@ -152,6 +155,8 @@ class _Planner:
             episodic=game.episodic,
             seeds=top.seeds,
             fingerprint=shared,
+            unit=unit_of(game) if game.trace or game.scaled else "",
+            breaks=_few_breaks(game),
             sweep=entry.sweep,
             agents=labels,
             variants=variants,
@@ -166,7 +171,8 @@ class _Planner:
         with at("measure"):
             spec = setting("measure")
             measure = find_measure(game, (is_named(spec) and imported("measure", spec)) or spec)
-        points = curve_points(setting("points"), game.rules.horizon)
+        given = setting("points")
+        points = curve_points(_default_points(game) if given is None else given, game.rules.horizon)
         if setting("visits"):
             with at("visits"):
                 game.reset(seed=0)
@@ -200,6 +206,21 @@ class _Planner:
                 return False
             raise ValueError(f"{label}: {error} Or give this game without = [...].") from None
         return True
+
+
+def _few_breaks(game: Game[Any]) -> list[int]:
+    breaks = [int(t) for t in itertools.islice(game.breaks(), _MOST_BREAKS + 1)]
+    return [t for t in breaks if 0 < t < game.rules.horizon] if len(breaks) <= _MOST_BREAKS else []
+
+
+def _default_points(game: Game[Any]) -> list[int]:
+    """The usual ones; and more where a curve bends, after a break and all along a trace."""
+    horizon = game.rules.horizon
+    points = [*checkpoints(horizon), *curve_points(_TRACE_POINTS if game.trace else 1, horizon)]
+    shown = [t for t in _few_breaks(game) if t >= horizon // 100]
+    for start, stop in itertools.pairwise([*shown, horizon]):
+        points += [start + (stop - start) * sixteenths // 16 for sixteenths in (0, 1, 3, 8)]
+    return [t for t in points if t]
 
 
 def _axis(

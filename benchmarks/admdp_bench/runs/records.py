@@ -51,6 +51,8 @@ class GameRecord(BaseModel):
         measure, title, meaning: The measure's name, and how a report names and explains it.
         episodic: Whether time counts in rounds, and not in steps.
         fingerprint: That of what all its variants share.
+        unit: For a trace or a scaled table, the unit of its losses.
+        breaks: The adversary's times of change at the longest horizon, if they are few.
     """
 
     label: str
@@ -64,6 +66,8 @@ class GameRecord(BaseModel):
     agents: list[str]
     seeds: list[int]
     fingerprint: str = ""
+    unit: str = ""
+    breaks: list[int] = []
     variants: list[Variant]
     family: str = ""
     grid: dict[str, Cell] = {}
@@ -165,6 +169,26 @@ class Played(Outcome):
     bound: float | None
     diagnostics: dict[str, list[float]] = {}
     visits: dict[int, tuple[str, list[int]]] = {}
+    original_losses: list[float] = []
+
+
+class Answer(BaseModel):
+    """The comparators of a trace, in its own units.
+
+    Attributes:
+        best_losses: The measure's, at each point.
+        fixed_loss, policy: The best fixed policy's loss, and that policy in words.
+        least_loss: The loss of the best play with all losses known.
+        dates: That of each point, if the trace has them.
+    """
+
+    best_losses: list[float]
+    lower_bounds: list[float]
+    exact: list[bool]
+    fixed_loss: float
+    policy: str
+    least_loss: float | None
+    dates: list[str]
 
 
 class Compared(Outcome):
@@ -177,3 +201,4 @@ class Compared(Outcome):
     policy_class: str
     random_loss: float | None = None
     best_cells: dict[int, str] = {}
+    original: Answer | None = None

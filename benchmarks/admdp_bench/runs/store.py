@@ -23,7 +23,7 @@ from admdp_gym.files.paths import PathLike
 MANIFEST = "run.json"
 _OUTPUTS = "results.csv", "report.html", "table.md", "table.tex"
 _FIGURE_NAME = re.compile(
-    r"(\d+-[a-z0-9-]*-(time|horizon|sweep|diagnostic|visits|summary)|time-taken)\.(png|pdf)"
+    r"(\d+-[a-z0-9-]*-(time|loss|horizon|sweep|diagnostic|visits|summary)|time-taken)\.(png|pdf)"
 )
 
 

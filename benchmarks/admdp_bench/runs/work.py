@@ -10,12 +10,13 @@ import numpy as np
 
 from admdp_agents import RandomAgent
 from admdp_agents.playing import play_unscored
+from admdp_bench.answers import dates_at, least_loss
 from admdp_bench.runs.fingerprints import own_source
 from admdp_bench.runs.reads import noting_reads
 from admdp_bench.runs.users_code import providing, unpacked, users_place
-from admdp_gym import Game, Measure
+from admdp_gym import Game, Measure, Realised
 from admdp_gym.compiled import compile_seconds
-from admdp_gym.scoring.scores import compare
+from admdp_gym.scoring.scores import compare, in_own_units
 
 MAX_STORED_CELLS = 200
 """Visits are stored for this many of a game's most used cells."""
@@ -91,11 +92,29 @@ def _compare(match: Match, seed: int) -> dict[str, Any]:
     with contextlib.suppress(ValueError):  # a game with spaces of its own has no random play
         paid, _ = play_unscored(RandomAgent(), game, seed, expected=match.measure.expected)
         outcome["random_loss"] = paid.losses[-1]
+    if game.trace or game.scaled:
+        outcome["original"] = _answer(match, seed)
     if match.visits:
         fixed = best if match.measure.name == "realised" else [game.hindsight(game.rules.horizon)]
         cells = list(game.policy_cells(fixed[-1]))[:MAX_STORED_CELLS]
         outcome["best_cells"] = {cell: game.rules.cell_name(cell) for cell in map(int, cells)}
     return outcome
+
+
+def _answer(match: Match, seed: int) -> dict[str, Any]:
+    game, points = match.game, list(match.points)
+    best, _ = compare(game, match.measure, seed, points, game.scaled)
+    realised = match.measure.name == "realised"
+    fixed = best if realised else compare(game, Realised(), seed, points[-1:], game.scaled)[0]
+    return {
+        "best_losses": [float(each.loss) for each in best],
+        "lower_bounds": [float(each.lower_bound) for each in best],
+        "exact": [bool(each.exact) for each in best],
+        "fixed_loss": float(fixed[-1].loss),
+        "policy": game.describe(fixed[-1]),
+        "least_loss": least_loss(game, seed),
+        "dates": dates_at(game, points),
+    }
 
 
 def _play(agent: Any, match: Match, seed: int) -> dict[str, Any]:
@@ -116,6 +135,8 @@ def _play(agent: Any, match: Match, seed: int) -> dict[str, Any]:
         "checksum": paid.checksum,
         "diagnostics": {name: values.tolist() for name, values in diagnostics.items()},
     }
+    if game.scaled:
+        outcome["original_losses"] = in_own_units(game, paid.original, paid.times).tolist()
     if (visits := paid.visits) is not None:
         totals = visits.sum(axis=0)
         most = [c for c in np.argsort(-totals)[:MAX_STORED_CELLS].tolist() if totals[c]]

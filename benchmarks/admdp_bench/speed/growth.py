@@ -1,6 +1,7 @@
 """Time and peak memory of whole jobs at two sizes, each in a fresh process."""
 
 import importlib
+import itertools
 import json
 import math
 import subprocess
@@ -73,6 +74,7 @@ def cases(size: float) -> Iterator[Growth]:
     yield Growth("OREPS, 20 to 40 states a layer", "play", few, many, "8×: states³")
     few, many = ({"rows": scaled(count, size)} for count in (10**6, 10**7))
     yield Growth(f"A trace of {few['rows']:,} to {many['rows']:,} rows", "trace", few, many, "10×")
+    yield Growth("The same, with timestamps, jitter and gaps", "pings", few, many, "10×")
     few, many = ({"games": scaled(count, size)} for count in (10**3, 10**4))
     name = f"A run of {few['games']:,} to {many['games']:,} small games: the client"
     yield Growth(name, "run", few, many, "10×")
@@ -102,6 +104,23 @@ def _playing(
     return lambda: (play if scored else play_unscored)(make_agent(agent), gym.make(id, **game), 0)
 
 
+def _loading_pings(folder: Path, rows: int) -> Callable[[], object]:
+    """Timestamps to the millisecond, with 4 seconds of jitter, and 2% of the rows lost."""
+    edges, rng = list(np.ndindex(_TRACE_STATES, _TRACE_STATES)), np.random.default_rng(0)
+    for name, steps in ("warm.csv", 9), ("trace.csv", max(9, round(rows / 0.98) // len(edges))):
+        with (folder / name).open("w") as file:
+            file.write("step,source,target,loss\n")
+            for t in range(steps):
+                late = 300_000 * t + rng.integers(4000, size=len(edges))
+                stamps = (np.datetime64("2024-01-01", "ms") + late).astype(str)
+                kept = itertools.compress(
+                    zip(stamps, edges, strict=True), rng.random(len(edges)) > 0.02
+                )
+                file.writelines(f"{at},n{u},n{w},{rng.random():.4f}\n" for at, (u, w) in kept)
+    gym.make("ADMDP-v0", losses=folder / "warm.csv", missing="previous")
+    return lambda: gym.make("ADMDP-v0", losses=folder / "trace.csv", missing="previous")
+
+
 def _loading(folder: Path, rows: int) -> Callable[[], object]:
     edges, rng = list(np.ndindex(_TRACE_STATES, _TRACE_STATES)), np.random.default_rng(0)
     for name, steps in ("warm.csv", 1), ("trace.csv", max(1, rows // len(edges))):
@@ -121,7 +140,7 @@ def _running(folder: Path, games: int) -> Callable[[], object]:
 
 def _measure(job: str, arguments: str) -> None:
     jobs: dict[str, Callable[..., Callable[[], object]]]
-    jobs = {"play": _playing, "trace": _loading, "run": _running}
+    jobs = {"play": _playing, "trace": _loading, "pings": _loading_pings, "run": _running}
     with tempfile.TemporaryDirectory() as folder:
         work, began = jobs[job](Path(folder), **json.loads(arguments)), time.process_time()
         work()

@@ -169,7 +169,6 @@ def mean_regrets(env, measure="pseudo", **options):
 
 
 @needs_data
-@pytest.mark.filterwarnings("ignore:Scaling squeezes")
 @pytest.mark.slow
 def test_adaptive_router_on_real_networks():
     geant = {"graph": DATA / "Geant2012.graphml", "source": "PT", "target": "FI", "max_hops": 10}

@@ -56,11 +56,6 @@ def test_scales(scale, expected):
     assert env.loss_table().tolist() == [expected]
 
 
-def test_a_squeezing_scale_is_reported():
-    with pytest.warns(UserWarning, match="squeezes 75%.*rank"):
-        make(graph="two_loops", losses=[[1, 2, 3, 1000]], scale="max")
-
-
 def test_a_large_graph_can_be_made_and_stepped():
     env = started(graph=nx.star_graph(30_000))
     assert env.step(29_999)[0] == 30_000
