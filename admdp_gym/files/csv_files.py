@@ -19,7 +19,7 @@ from admdp_gym.files.tables import ARROW, Rows, Table
 
 SEPARATORS = ("\t", ";", ",", "|", " ")
 _HEADER_LINES = 100
-_CHUNK_CELLS = 2_000_000
+_CHUNK_CELLS, _SAMPLE = 2_000_000, 20_000
 _COMMENT = re.compile(r"^ *#.*", re.MULTILINE)
 _TOO_MANY = (
     "the row has more cells than the header. Quote any cell that holds the separator, "
@@ -187,7 +187,7 @@ class CsvFile(Table):
                     if not isinstance(chunk.index, pd.RangeIndex):  # pandas's sign of a long row
                         raise self.error(self.header_line + 1, _TOO_MANY)
                     if len(chunk):
-                        yield [_stripped(*pd.factorize(chunk[i])) for i in range(width)]
+                        yield [_labels(chunk[i].to_numpy()) for i in range(width)]
         except pd.errors.ParserError as error:
             if found := re.search(r"fields in line (\d+)", str(error)):
                 raise self.error(self.header_line + int(found[1]), _TOO_MANY) from None
@@ -245,7 +245,12 @@ class _Body(io.TextIOBase):
         return block
 
 
-def _stripped(codes: Any, texts: Any) -> Labels:
+def _labels(cells: Any) -> Labels:
+    """Where the first cells nearly all differ, as fine timestamps do, none are merged."""
+    import pandas as pd
+
+    unique = len(set(cells[:_SAMPLE])) > 0.9 * _SAMPLE
+    codes, texts = (np.arange(len(cells)), cells) if unique else pd.factorize(cells)
     return Labels(codes, list(map(str.strip, texts.tolist())))
 
 

@@ -13,6 +13,8 @@ _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark 
 _SPACED = re.compile(r"(?<=\d)[ '’\u00a0\u202f](?=\d{3}(?!\d))")
 """The marks of thousands that are never decimal marks."""
 
+_UNIT = re.compile(r"(?<=\d) ?([mµun]?s)$")
+
 NO_SAMPLE = {"", "nan", "n/a", "#n/a", "na", "null", "none"}
 
 
@@ -73,6 +75,7 @@ class NumberParser:
         self._decimal = None if decimal is None else checks.one_of("decimal", decimal, (".", ","))
         self._certain: dict[str, tuple[int, str]] = {}  # for a decimal mark, a number that shows it
         self._doubtful: dict[str, tuple[int, str]] = {}  # for a mark, a number such as 1,250
+        self.units: dict[str, tuple[int, str]] = {}  # for a unit, or for none, a number with it
         self._guesses: list[tuple[Floats, Labels, Ints, str]] = []
 
     def fill(self, out: Floats, column: Labels, lines: Ints) -> None:
@@ -85,7 +88,10 @@ class NumberParser:
         if values is None:
             values, doubtful = np.empty(len(column.texts)), dict[str, list[int]]()
             for code, text in enumerate(column.texts):
-                values[code], mark, certain = self._parse(text)
+                number, *unit = _UNIT.split(text)
+                values[code], mark, certain = self._parse(number)
+                if np.isfinite(values[code]) and (name := "".join(unit)) not in self.units:
+                    self.units[name] = place(code)
                 if mark and not certain:
                     doubtful.setdefault(mark, []).append(code)
                 elif mark and mark not in self._certain:
@@ -104,6 +110,9 @@ class NumberParser:
 
     def settle(self, separator: str) -> None:
         """Read numbers such as 1,250 as the file's others show, or refuse if they do not."""
+        if len(self.units) > 1:
+            (_, one), (line, other) = sorted(self.units.values())[:2]
+            raise self._error(line, f"{other!r} and {one!r} differ in their unit. Use one unit.")
         only_points = separator != ";" and "," not in self._doubtful
         if len(self._certain) > 1 or (self._doubtful and not (self._certain or only_points)):
             line, text = max((self._certain or self._doubtful).values())
@@ -119,7 +128,7 @@ class NumberParser:
 
     def _plain(self, texts: list[str]) -> Floats | None:
         """The quick way, once the point is known to be the decimal mark."""
-        if self._decimal != "." and "." not in self._certain:
+        if "" not in self.units or (self._decimal != "." and "." not in self._certain):
             return None
         try:
             return np.array([np.nan if t in self._lost else float(t) for t in texts])

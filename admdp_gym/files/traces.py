@@ -163,7 +163,9 @@ def read_long(table: Table, names: list[str], reading: Reading, sparse: bool = F
     keys, named = [table.find(name) for name in names], (reading.columns or {}).get("value")
     table.begins_with_a_node = 0 in keys[1:]
     value = table.value_column(keys, named and plain(str(named)))
-    lines, (time, *ends), values = table.read(keys, [value], reading.parser(table), time=keys[0])
+    lines, (time, *ends), values = table.read(
+        keys, [value], parser := reading.parser(table), time=keys[0]
+    )
     times, clock = read_times(table, time, lines, reading.dayfirst)
     of_row, (source, target) = time.codes, node_names(*ends)
     del time  # its texts can outweigh all else
@@ -178,7 +180,7 @@ def read_long(table: Table, names: list[str], reading: Reading, sparse: bool = F
 
     samples = Samples(times, of_row, clock, values, links, repeat_error(table, lines, about))
     return tabulate(samples, reading, sparse)._replace(
-        edges=edges, unit=unit_of(table.cells[value])
+        edges=edges, unit=unit_of("".join(parser.units) or table.cells[value])
     )
 
 

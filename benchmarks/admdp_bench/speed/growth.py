@@ -74,7 +74,9 @@ def cases(size: float) -> Iterator[Growth]:
     yield Growth("OREPS, 20 to 40 states a layer", "play", few, many, "8×: states³")
     few, many = ({"rows": scaled(count, size)} for count in (10**6, 10**7))
     yield Growth(f"A trace of {few['rows']:,} to {many['rows']:,} rows", "trace", few, many, "10×")
-    yield Growth("The same, with timestamps, jitter and gaps", "pings", few, many, "10×")
+    for unit, word in ("s", "second"), ("ms", "millisecond"):
+        name = f"The same, with jitter and gaps, timed to the {word}"
+        yield Growth(name, "pings", few | {"unit": unit}, many | {"unit": unit}, "10×")
     few, many = ({"games": scaled(count, size)} for count in (10**3, 10**4))
     name = f"A run of {few['games']:,} to {many['games']:,} small games: the client"
     yield Growth(name, "run", few, many, "10×")
@@ -104,15 +106,17 @@ def _playing(
     return lambda: (play if scored else play_unscored)(make_agent(agent), gym.make(id, **game), 0)
 
 
-def _loading_pings(folder: Path, rows: int) -> Callable[[], object]:
-    """Timestamps to the millisecond, with 4 seconds of jitter, and 2% of the rows lost."""
+def _loading_pings(folder: Path, rows: int, unit: str) -> Callable[[], object]:
+    """Timestamps to that unit, with 4 seconds of jitter, and 2% of the rows lost."""
     edges, rng = list(np.ndindex(_TRACE_STATES, _TRACE_STATES)), np.random.default_rng(0)
     for name, steps in ("warm.csv", 9), ("trace.csv", max(9, round(rows / 0.98) // len(edges))):
         with (folder / name).open("w") as file:
             file.write("step,source,target,loss\n")
             for t in range(steps):
                 late = 300_000 * t + rng.integers(4000, size=len(edges))
-                stamps = (np.datetime64("2024-01-01", "ms") + late).astype(str)
+                stamps = (
+                    (np.datetime64("2024-01-01", "ms") + late).astype(f"M8[{unit}]").astype(str)
+                )
                 kept = itertools.compress(
                     zip(stamps, edges, strict=True), rng.random(len(edges)) > 0.02
                 )
