@@ -29,7 +29,13 @@ from admdp_gym.scoring.timeline import Timeline
 from admdp_gym.shortest_path.env import ShortestPathEnv
 from admdp_gym.shortest_path.rounds import ShortestPathAdversary
 from admdp_gym.shortest_path.rules import ShortestPathRules
-from admdp_gym.wrappers import ClockObservation, GraphObservation, MaskObservation, RecordRegret
+from admdp_gym.wrappers import (
+    ClockObservation,
+    GraphObservation,
+    HistoryObservation,
+    MaskObservation,
+    RecordRegret,
+)
 
 __version__ = "0.3.0"
 
@@ -51,6 +57,7 @@ __all__ = [
     "EpisodicRules",
     "Game",
     "GraphObservation",
+    "HistoryObservation",
     "MaskObservation",
     "Measure",
     "MixingAdversary",

@@ -1,6 +1,13 @@
 """Wrappers that work on every game."""
 
+from admdp_gym.wrappers.history import HistoryObservation
 from admdp_gym.wrappers.observations import ClockObservation, GraphObservation, MaskObservation
 from admdp_gym.wrappers.regret import RecordRegret
 
-__all__ = ["ClockObservation", "GraphObservation", "MaskObservation", "RecordRegret"]
+__all__ = [
+    "ClockObservation",
+    "GraphObservation",
+    "HistoryObservation",
+    "MaskObservation",
+    "RecordRegret",
+]

@@ -54,16 +54,18 @@ class _FromInfo(NamedTuple):
         return info[self.key].reshape(*copies, -1).astype(np.float32)
 
 
+def with_entries(obs: Any, entries: Info) -> Info:
+    """An observation, or the spaces of one, with more entries."""
+    return {**(obs if isinstance(obs, dict) else {"observations": obs}), **entries}
+
+
 def _space_with(inner: gym.Space[Any], entry: _Entry) -> gym.Space[Any]:
-    spaces = inner.spaces if isinstance(inner, gym.spaces.Dict) else {"observations": inner}
-    return gym.spaces.Dict({**spaces, entry.key: entry.space})
+    spaces = inner.spaces if isinstance(inner, gym.spaces.Dict) else inner
+    return gym.spaces.Dict(with_entries(spaces, {entry.key: entry.space}))
 
 
 def _extended(obs: Any, entry: _Entry, t: Any, info: Info, *copies: int) -> dict[str, Any]:
-    return {
-        **(obs if isinstance(obs, dict) else {"observations": obs}),
-        entry.key: entry.value(t, info, *copies),
-    }
+    return with_entries(obs, {entry.key: entry.value(t, info, *copies)})
 
 
 class _Addition(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -128,8 +130,7 @@ class _VectorAddition(VectorWrapper):
             values = self._entry.value(t, info["final_info"], self.num_envs)
             for i in np.flatnonzero(info["_final_obs"]).tolist():
                 last = info["final_obs"][i]
-                entries = last if isinstance(last, dict) else {"observations": last}
-                info["final_obs"][i] = {**entries, self._entry.key: values[i]}
+                info["final_obs"][i] = with_entries(last, {self._entry.key: values[i]})
         return self._extended(obs, info), rewards, terminated, truncated, info
 
     def _extended(self, obs: Any, info: Info) -> dict[str, Any]:

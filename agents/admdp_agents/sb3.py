@@ -3,6 +3,7 @@
 import contextlib
 import importlib.metadata
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn, SupportsFloat
 
@@ -17,7 +18,7 @@ from admdp_gym.core.streams import derive
 from admdp_gym.engine.game import game_of
 from admdp_gym.engine.loop import Progress
 from admdp_gym.engine.rounds import ends_play
-from admdp_gym.wrappers.observations import ClockObservation, GraphObservation
+from admdp_gym.wrappers import ClockObservation, GraphObservation, HistoryObservation
 
 _ALGORITHMS = {
     "PPO": ("stable_baselines3", "discrete continuous"),
@@ -25,6 +26,7 @@ _ALGORITHMS = {
     "DQN": ("stable_baselines3", "discrete"),
     "SAC": ("stable_baselines3", "continuous"),
     "MaskablePPO": ("sb3_contrib", "discrete"),
+    "RecurrentPPO": ("sb3_contrib", "discrete continuous"),
 }
 _STEPS_PER_REPORT = 256
 
@@ -33,10 +35,12 @@ class SB3Agent:
     """A deep RL algorithm that plays one game under `play`, learning as it goes (extra `sb3`).
 
     Args:
-        algorithm: PPO, A2C, DQN, SAC or MaskablePPO.
+        algorithm: PPO, A2C, DQN, SAC, MaskablePPO or RecurrentPPO.
         clock: Whether it sees the time, or the periods to see it by; as for `ClockObservation`.
         graph: Whether it sees each round's graph, where the game shows one beforehand.
-        settings: Passed to the algorithm, such as `learning_rate`.
+        settings: Passed to the algorithm, such as `learning_rate` or `tensorboard_log`.
+        history: Whether it sees its last action and reward, as with `HistoryObservation`.
+        callback: Passed to the model's `learn`: a callback, a list of them, or a function.
 
     Attributes:
         model: The model of the latest game.
@@ -58,6 +62,9 @@ class SB3Agent:
         algorithm: str = "PPO",
         clock: bool | int | Sequence[int] = False,
         graph: bool = True,
+        *,
+        history: bool = False,
+        callback: Any = None,
         **settings: Any,
     ) -> None:
         self.algorithm = checks.one_of("algorithm", algorithm, _ALGORITHMS)
@@ -65,10 +72,12 @@ class SB3Agent:
         valid = [key for key in parameters(self._class()) if key not in ("policy", "env", "seed")]
         for key in settings:
             checks.one_of(f"setting of {algorithm}", key, valid)
+        self.history, self.callback = checks.flag("history", history), callback
         self.model: Any = None
 
     def __repr__(self) -> str:
         settings = ({"clock": self.clock} if self.clock else {}) | self.settings
+        settings |= {"history": True} if self.history else {}
         return f"SB3Agent({self.algorithm!r}{''.join(f', {k}={v!r}' for k, v in settings.items())})"
 
     @property
@@ -102,21 +111,26 @@ class SB3Agent:
             env = ClockObservation(env, None if self.clock is True else self.clock)
         if self.graph and any(each.informative for each in rules.revealed_before):
             env = GraphObservation(env)
-        once = _OneGame(env, seed, progress)
-        policy = (
-            "MultiInputPolicy"
-            if isinstance(env.observation_space, gym.spaces.Dict)
-            else "MlpPolicy"
-        )
+        once = _OneGame(HistoryObservation(env) if self.history else env, seed, progress)
+        inputs = "MultiInput" if isinstance(once.observation_space, gym.spaces.Dict) else "Mlp"
+        policy = inputs + "Lstm" * (self.algorithm == "RecurrentPPO") + "Policy"
+        hooks = extras.require("stable_baselines3.common.callbacks", "sb3")
+        given = self.callback if isinstance(self.callback, list) else [self.callback]
+        callbacks = [
+            each if isinstance(each, hooks.BaseCallback) else hooks.ConvertCallback(each)
+            for each in (*given, lambda *_: not once.ended)
+        ]
         with own_random_state("agent", seed):
             settings = {"device": "cpu", "seed": derive("agent", seed) % 2**31} | self.settings
             self.model = self._class()(policy, once, **settings)
-            if not self.settings.keys() & {"tensorboard_log", "verbose"}:
+            if not self.settings.get("tensorboard_log"):
                 # The default logger makes a temporary folder, and leaves it behind.
                 logs = extras.require("stable_baselines3.common.logger", "sb3")
-                self.model.set_logger(logs.Logger(None, []))
+                printed = [logs.HumanOutputFormat(sys.stdout)] * bool(self.settings.get("verbose"))
+                self.model.set_logger(logs.Logger(None, printed))
             steps = rules.horizon * rules.length
-            self.model.learn(steps, callback=lambda *_: not once.ended)
+            self.model.learn(steps, callback=callbacks)
+            self.model.logger.close()
 
     def _class(self) -> Any:
         return getattr(extras.require(_ALGORITHMS[self.algorithm][0], "sb3"), self.algorithm)
