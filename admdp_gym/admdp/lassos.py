@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 
 from admdp_gym.admdp.rules import ADMDPRules
-from admdp_gym.compiled import Floats
+from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
 
@@ -22,10 +22,15 @@ class Lasso(NamedTuple):
     entry: tuple[int, ...]
     cycle: tuple[int, ...]
 
-    def phased_cycle(self) -> list[int]:
+    def phased_cycle(self) -> tuple[int, ...]:
         """The cycle, turned so that its entry `t mod k` is the edge taken at step t."""
         k = len(self.cycle)
-        return [self.cycle[(i - len(self.entry)) % k] for i in range(k)]
+        return tuple(self.cycle[(i - len(self.entry)) % k] for i in range(k))
+
+    def edges(self, start: int, stop: int) -> Ints:
+        """Its edge at each of those steps."""
+        t, p = np.arange(start, stop), len(self.entry)
+        return np.array(self.entry + self.cycle)[np.where(t < p, t, p + (t - p) % len(self.cycle))]
 
     def loss(self, head: Floats, sums: Floats) -> float:
         """Its loss in a game with these first steps, and these sums for each t mod k."""

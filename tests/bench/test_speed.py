@@ -38,9 +38,10 @@ def test_the_copies_table_gives_each_rate_as_a_share_of_the_bare_one(monkeypatch
     assert row == ["ADMDP-v0", "8 M", "4.00×", "2.00×", "0.50×", "0.75×", "0.12×", "–"]
 
 
-def test_a_checkout_has_its_own_regret():
+def test_a_checkout_has_its_own_columns():
     row = next(large_graphs.rows(1, 1e-3, ROOT))
-    assert row[2] == row[4] != "0"
+    assert (len(row), row[3], row[6]) == (len(large_graphs.HEADER), "0", "0")
+    assert 0.05 < float(row[7]) < 20
 
 
 def test_an_unknown_part(admdp):

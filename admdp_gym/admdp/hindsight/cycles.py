@@ -15,8 +15,18 @@ def simple_bound(source: Ints, sums: Floats) -> float:
 
     The other bounds let a long cycle go round and round a short cheap one. This one does not.
     """
-    ways_out = np.minimum.reduceat(sums.min(axis=0), np.flatnonzero(np.diff(source, prepend=-1)))
+    ways_out = np.full(source[-1] + 1, np.inf)
+    _cheapest_ways_out(source, sums, ways_out)
     return float(np.sort(ways_out)[: len(sums)].sum())
+
+
+@jit
+def _cheapest_ways_out(source: Ints, sums: Floats, out: Floats) -> None:
+    for e in range(len(source)):
+        least = out[source[e]]
+        for phase in range(len(sums)):
+            least = min(least, sums[phase, e])
+        out[source[e]] = least
 
 
 def cycles_below(

@@ -21,6 +21,15 @@ MAX_CELLS = 50_000_000
 FEW_STATES = 30
 """Up to this many states the search by shapes is quick, and the other is not worth compiling."""
 
+_CONTENDERS_SHARE, _SHAPES_SHARE = 1 / 2, 1 / 8
+"""With more states, the two searches take these shares of an early point's budget. Its interval
+is then narrowed by trying the last point's lasso, unless it is within `_NARROW` of its loss."""
+
+_NARROW = 0.01
+
+Found = tuple[Lasso, float, float]
+"""The best lasso found, its loss, and a lower bound."""
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BestPolicy(Comparator):
@@ -62,36 +71,49 @@ def best_policies(
     rules: ADMDPRules, timeline: Timeline, times: Sequence[int], budgets: Sequence[int]
 ) -> list[Comparator]:
     """The best fixed policy for each prefix of a game."""
-    known = require_comparable(rules)
-    sums, found = Sums(rules, timeline, _entry_steps(rules, [1], known, max(budgets))), []
+    latest = nearest = require_comparable(rules)
+    sums, found = Sums(rules, timeline, _entry_steps(rules, [1], nearest, max(budgets))), []
+    doubt = None
     for t, budget in zip(times, budgets, strict=True):
-        by_length = sums.upto(t)
-        found.append(_describe(rules, *_best_lasso(rules, sums.head, by_length, known, t, budget)))
+        by_length, best = sums.upto(t), None
+        large = rules.structure.longest_route > FEW_STATES
+        early = large and budget < max(budgets)
+        if large and rules.structure.longest_route <= len(sums.head):
+            contenders = Contenders(
+                rules, sums.head, by_length, latest, doubt if early or doubt == 0.0 else None
+            )
+            best = contenders.run(t, int(budget * _CONTENDERS_SHARE) if early else budget)
+            doubt = contenders.doubt if best and t >= len(sums.head) else None
+            budget -= contenders.work
+        budget = max(1, int(budget * _SHAPES_SHARE) if early else budget)
+        found.append(best or _best_by_shapes(rules, sums.head, by_length, nearest, t, budget))
+        latest = found[-1][0]
+    return [_describe(rules, *each) for each in _with_last_lasso(found, timeline, times)]
+
+
+def _with_last_lasso(found: list[Found], timeline: Timeline, times: Sequence[int]) -> list[Found]:
+    """Try the last point's lasso at the earlier points, up to the last with a wide interval."""
+    wide = [i for i, (_, loss, bound) in enumerate(found[:-1]) if loss - bound > _NARROW * loss]
+    found, t, total = found.copy(), 0, 0.0
+    for i, blocks in enumerate(timeline.stretches(times[: max(wide, default=-1) + 1])):
+        for block in blocks:
+            total += float(block[range(len(block)), found[-1][0].edges(t, t + len(block))].sum())
+            t += len(block)
+        if found[i][2] < found[i][1] > total:
+            found[i] = found[-1][0], total, min(total, found[i][2])
     return found
-
-
-def _best_lasso(
-    rules: ADMDPRules, head: Floats, sums: dict[int, Floats], known: Lasso, t: int, budget: int
-) -> tuple[Lasso, float, float]:
-    """The best lasso found, its loss, and a lower bound."""
-    if FEW_STATES < rules.structure.longest_route <= len(head):
-        contenders = Contenders(rules, head, sums, known)
-        if best := contenders.run(t, budget):
-            return best
-        budget = max(1, budget - contenders.work)
-    return _best_by_shapes(rules, head, sums, known, t, budget)
 
 
 def _best_by_shapes(
     rules: ADMDPRules, head: Floats, sums: dict[int, Floats], known: Lasso, t: int, budget: int
-) -> tuple[Lasso, float, float]:
-    """The same, however many cycles contend.
+) -> Found:
+    """The best lasso, however many cycles contend.
 
     On a large graph, a first search among short entries rules out most cycle lengths. Entries of
     any length can then be afforded for the rest.
     """
 
-    def search(work: int) -> tuple[Lasso, float, float]:
+    def search(work: int) -> Found:
         return Search(rules, head[: _entry_steps(rules, sums, known, work)], sums, known).run(
             t, work
         )

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from admdp_gym.compiled import Floats
+from admdp_gym.compiled import Floats, jit
 
 
 class Precision(NamedTuple):
@@ -27,6 +27,16 @@ class Precision(NamedTuple):
 
 def precision(tables: list[Floats], largest: float) -> Precision:
     """That of sums of the tables' numbers, up to `largest`."""
-    units = (unit for unit in (1.0, 0.5) if not any((table % unit).any() for table in tables))
+    units = (
+        unit for unit in (1.0, 0.5) if all(_whole(table.reshape(-1), 1 / unit) for table in tables)
+    )
     unit = next(units, 0.0)
     return Precision(unit, float(unit * (1 - 1e-3) or 1e-13 * largest))
+
+
+@jit
+def _whole(numbers: Floats, factor: float) -> bool:
+    broken = 0
+    for i in range(len(numbers)):
+        broken += numbers[i] * factor != int(numbers[i] * factor)
+    return broken == 0

@@ -1,7 +1,7 @@
 """One pass over the losses, which keeps all that the loss of any fixed policy depends on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from admdp_gym.scoring.timeline import Timeline
 _TABLE_CELLS = 1 << 14
 _SHORTEST_LOOP = 1024
 _CARRY_STEPS = 1 << 22
+
+_LAPS, _MOST_GATHERED = 64, 1 << 23
+"""Coin flips are gathered until they fill the largest table so many times, up to so many bytes."""
 
 
 def common_moduli(lengths: Sequence[int], limit: int) -> list[int]:
@@ -49,19 +52,22 @@ class Sums:
         self._bounds = m * np.cumsum([0, *self._moduli])
         self._carried = np.zeros(self._bounds[-1])
         self._recent: NDArray[Any] | None = None
-        self._t = 0
+        self._t, self._sums = 0, {k: np.empty((k, m)) for k in rules.cycle_lengths}
         self.head = np.zeros((kept, m))
 
     def upto(self, stop: int) -> dict[int, Floats]:
-        """Read on to step `stop`, and give the `[k, m]` sums for each length k."""
+        """Read on to step `stop`. Gives each length k's `[k, m]` sums, until the next call."""
         m = len(self._rules.edges)
         while self._t < stop:
             carry = (self._t // _CARRY_STEPS + 1) * _CARRY_STEPS
-            for block in self._timeline.blocks(self._t, min(stop, carry)):
+            for block in self._blocks(min(stop, carry)):
                 if self._recent is None:  # bytes are counted in integers, which add faster
                     kind = np.uint32 if block.dtype == np.uint8 else np.float64
                     self._recent = np.zeros(len(self._carried), dtype=kind)
-                _fold(block.reshape(-1), self._t * m, self._bounds, self._recent)
+                room = (
+                    np.empty(max(self._moduli) * m, np.uint8) if block.dtype == np.uint8 else None
+                )
+                _fold(block.reshape(-1), self._t * m, self._bounds, self._recent, room)
                 self.head[self._t : self._t + len(block)] = block[
                     : max(0, len(self.head) - self._t)
                 ]
@@ -69,22 +75,68 @@ class Sums:
             if self._t == carry and self._recent is not None:
                 self._carried += self._recent
                 self._recent = None
-        cells = self._carried if self._recent is None else self._carried + self._recent
+        cells = self._carried if self._recent is None else self._recent
+        if self._recent is not None and self._t > _CARRY_STEPS:
+            cells = self._carried + self._recent
         tables = np.split(cells, self._bounds[1:-1])
-        return {
-            k: next(t for t in tables if len(t) % (k * m) == 0).reshape(-1, k, m).sum(axis=0)
-            for k in self._rules.cycle_lengths
-        }
+        for k, sums in self._sums.items():
+            table = next(t for t in tables if len(t) % (k * m) == 0)
+            _gather(table, sums.reshape(-1))
+        return self._sums
+
+    def _blocks(self, stop: int) -> Iterator[NDArray[Any]]:
+        """The losses up to `stop`. Bytes come in long blocks, so a table is fetched seldom."""
+        wanted = min(_LAPS * max(self._moduli), _MOST_GATHERED // len(self._rules.edges))
+        gathered, rows = [], 0
+        for block in self._timeline.blocks(self._t, stop):
+            if block.dtype != np.uint8:
+                yield block
+                continue
+            gathered.append(block.copy())
+            if (rows := rows + len(block)) >= wanted:
+                yield np.concatenate(gathered)
+                gathered, rows = [], 0
+        if gathered:
+            yield np.concatenate(gathered)
 
 
 @jit
-def _fold(numbers: NDArray[Any], first: int, bounds: Ints, cells: NDArray[Any]) -> None:
-    """Add number `first + i` of the game to its cell in each flat table."""
+def _fold(
+    numbers: NDArray[Any], first: int, bounds: Ints, cells: NDArray[Any], room: NDArray[Any] | None
+) -> None:
+    """Add number `first + i` of the game to its cell in each flat table.
+
+    With `room`, the numbers are bytes of 0 or 1. Up to 252 laps of a table are then first summed
+    there as bytes, four laps at a time, which fills the processor's vectors.
+    """
     for j in range(len(bounds) - 1):
         table = cells[bounds[j] : bounds[j + 1]]
-        done, at = 0, first % len(table)
+        size, done, at = len(table), 0, first % len(table)
         while done < len(numbers):
-            part, into = numbers[done : done + len(table) - at], table[at:]
-            for i in range(len(part)):
-                into[i] += part[i]
-            done, at = done + len(part), 0
+            laps = min(252, (len(numbers) - done) // size // 4 * 4)
+            if room is not None and at == 0 and laps:
+                room[:size] = 0
+                for lap in range(done, done + laps * size, 4 * size):
+                    a, b = numbers[lap:], numbers[lap + size :]
+                    c, d = numbers[lap + 2 * size :], numbers[lap + 3 * size :]
+                    for i in range(size):
+                        room[i] += a[i] + b[i] + c[i] + d[i]
+                _add(room[:size], table)
+                done += laps * size
+            else:
+                _add(numbers[done : done + size - at], table[at:])
+                done, at = done + size - at, 0
+
+
+@jit
+def _gather(table: NDArray[Any], sums: Floats) -> None:
+    """Fill the flat sums of a length from a table whose modulus it divides."""
+    sums[:] = 0.0
+    for lap in range(0, len(table), len(sums)):
+        _add(table[lap : lap + len(sums)], sums)
+
+
+@jit
+def _add(numbers: NDArray[Any], cells: NDArray[Any]) -> None:
+    for i in range(len(numbers)):
+        cells[i] += numbers[i]

@@ -85,3 +85,24 @@ def test_cogentco_is_exact(adversary):
     best = env.hindsight(10_000)
     assert best.exact
     assert best.loss == pytest.approx(policy_loss(env.rules, env.loss_table(), best.policy))
+
+
+@pytest.mark.parametrize("adversary", ["planted", "switching", "phased", "latency"])
+def test_what_points_pass_on_to_later_ones_changes_no_answer(adversary):
+    env = started(graph={"name": "sparse", "states": 34}, adversary=adversary, horizon=30_000)
+    times = [20, 40, 300, 2000, 9000, 10_000, 20_000, 30_000]
+    found = env.best_policies(env.timeline(env.game_seed), times, [10**7] * 7 + [10**10])
+    table = env.loss_table()
+    for t, best in zip(times, found, strict=True):
+        alone = env.hindsight(t, budget=10**8)
+        assert best.loss == pytest.approx(loss_of(best.lasso, table[:t]))
+        assert max(best.lower_bound, alone.lower_bound) <= min(best.loss, alone.loss) + 1e-9
+    assert found[-1].exact
+
+
+def test_bytes_are_summed_as_numpy_sums_them():
+    env = started(graph={"name": "sparse", "states": 50}, horizon=40_000)
+    sums, table = Sums(env.rules, env.timeline(env.game_seed)), env.loss_table()
+    for t in 1234, 40_000:
+        for k, got in sums.upto(t).items():
+            assert (got == [table[phase:t:k].sum(axis=0) for phase in range(k)]).all()
