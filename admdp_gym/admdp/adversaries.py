@@ -9,7 +9,7 @@ from admdp_gym.adversaries.adversary import Adversary
 from admdp_gym.adversaries.schedules import doubling_breaks
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue, Named
-from admdp_gym.networks.adversaries import Instance, congestion, drifting, uniform
+from admdp_gym.networks.adversaries import Instance, bursts, congestion, drifting, latency, uniform
 from admdp_gym.networks.coins import coin_flips
 from admdp_gym.networks.losses import MultiScaleWalk, noiseless
 
@@ -127,6 +127,8 @@ ADVERSARIES: Catalogue[Adversary] = Catalogue(
     congestion,
     deep_sleeper,
     doubling,
+    latency,
+    bursts,
 )
 
 HOME_GRAPHS: dict[str, Named] = {

@@ -14,6 +14,7 @@ from admdp_gym.core.scaling import Scale, scaled
 from admdp_gym.core.streams import Rng, derive, make_rng, uniforms
 from admdp_gym.networks.lengths import edge_values
 from admdp_gym.networks.losses import Traffic, Uniform, Waves
+from admdp_gym.networks.measured import Bursts, Latency
 
 
 class Instance(NamedTuple):
@@ -76,3 +77,31 @@ def congestion(
     )
     means = traffic._replace(noisy=False)
     return Adversary(Formula(traffic, len(values), Stream(("traffic",)), means))
+
+
+def latency(
+    on: Instance,
+    /,
+    offset: float = 0.2,
+    level: float = 0.3,
+    spread: float = 0.2,
+    drift: float = 0.3,
+    spikes: float = 0.01,
+    period: int = 500,
+) -> Adversary:
+    """An offset, a level that all edges share, each edge's own drifting part, and spikes."""
+    parts = {"offset": offset, "level": level, "spread": spread, "drift": drift, "spikes": spikes}
+    offset, level, spread, drift, spikes = (checks.number(*each) for each in parts.items())
+    checks.number("offset + level + spread", offset + level + spread, 0, 1 + 1e-12)
+    base = uniforms(derive("latencies", on.number), m := len(on.rules.edges))
+    period = checks.integer("period", period, 1, checks.MAX_HORIZON)
+    rule = Latency(base, offset, level, spread, drift, spikes, period, noisy=True)
+    return Adversary(Formula(rule, m, Stream(("latency", on.number)), rule._replace(noisy=False)))
+
+
+def bursts(on: Instance, /, length: int = 30) -> Adversary:
+    """Losses of 0 or 1 that last `length` steps. Each edge has its own chance of a 1."""
+    length = checks.integer("length", length, 1, checks.MAX_HORIZON)
+    chances, phases = uniforms(derive("bursts", on.number), 2, m := len(on.rules.edges))
+    rule = Bursts(chances, (phases * length).astype(np.int64), length, noisy=True)
+    return Adversary(Formula(rule, m, Stream(("bursts", on.number)), rule._replace(noisy=False)))

@@ -6,7 +6,7 @@ from admdp_gym.adversaries.adversary import Adversary
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue
 from admdp_gym.core.streams import derive, uniforms
-from admdp_gym.networks.adversaries import Instance, congestion, drifting, uniform
+from admdp_gym.networks.adversaries import Instance, bursts, congestion, drifting, latency, uniform
 from admdp_gym.networks.coins import coin_flips
 from admdp_gym.networks.losses import noiseless
 
@@ -80,5 +80,14 @@ def deep_sleeper(on: Instance, /, at: float = 0.05) -> Adversary:
 
 
 ADVERSARIES: Catalogue[Adversary] = Catalogue(
-    "adversary", planted, switching, sleeper, deep_sleeper, drifting, uniform, congestion
+    "adversary",
+    planted,
+    switching,
+    sleeper,
+    deep_sleeper,
+    drifting,
+    uniform,
+    congestion,
+    latency,
+    bursts,
 )

@@ -1,4 +1,4 @@
-"""The search for the adversary of two cycles on which an agent does worst.
+"""The search for the adversary on which an agent does worst.
 
 A third of the trials are random, and the rest vary the leaders. As one game is noisy, a trial plays
 several seeds before it may lead. The winner's regret is measured on seeds that played no part.
@@ -13,28 +13,16 @@ import numpy as np
 import tomlkit
 
 from admdp_agents import make_agent, play
+from admdp_bench.adversary_spaces import Candidate, Space
 from admdp_bench.reports.statistics import mean
-from admdp_gym import Result
-from admdp_gym.admdp.adversaries import ADVERSARIES
-from admdp_gym.admdp.env import ADMDPEnv
 from admdp_gym.core import checks
-from admdp_gym.core.naming import call, parameters
 from admdp_gym.engine.specs import plain
 
-_LEADERS, _TRIAL_SEEDS, _INSTANCES = 6, 3, 16
+_LEADERS, _KIN, _TRIAL_SEEDS = 6, 3, 3
+"""At most `_KIN` leaders are of one adversary, so that an early find does not end the search."""
+
 _SEARCH_SEEDS = 10**9
 """The search's seeds start here, above those that confirm its find."""
-
-_LEVELS = [level / 20 for level in range(21)] + [0.0, 1.0] * 3
-_CHOICES: dict[str, list[Any]] = {
-    **dict.fromkeys(["elsewhere", "steady", "before", "after"], _LEVELS),
-    "at": [0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9],
-    "off_phase": [None] * len(_LEVELS) + _LEVELS,
-    "noise": [False, True],
-    "gap": [0.05, 0.1, 0.2, 0.3, 0.4, 0.5],
-    "name": ["two_cycles"] * 6 + ["deep_sleeper", "doubling"],
-}
-_LONGEST = 10
 
 
 class Weakness(NamedTuple):
@@ -42,14 +30,15 @@ class Weakness(NamedTuple):
 
     Attributes:
         agent: As it was given.
-        game: The arguments of `ADMDP-v0`.
+        game: The game's arguments.
         regret, margin: The mean of `regrets`, and half the width of its 95% interval.
         regrets: For the seeds 0, 1, ..., which the search did not use.
         exact: Whether every comparator was exact. If not, the regrets are lower bounds.
+        id: The game's.
 
     Examples:
         >>> found = stress("RandomAgent", horizon=100, trials=3, seeds=2)
-        >>> found.experiment()["games"] == [found.game]
+        >>> found.experiment()["games"] == [{"id": "ADMDP-v0", **found.game}]
         True
     """
 
@@ -59,11 +48,16 @@ class Weakness(NamedTuple):
     margin: float
     regrets: list[float]
     exact: bool
+    id: str
 
     def experiment(self) -> dict[str, Any]:
         """The experiment that plays those games again, as `run` takes it."""
         agent = self.agent if isinstance(self.agent, dict) else {"name": self.agent}
-        return {"seeds": len(self.regrets), "games": [self.game], "agents": [agent]}
+        return {
+            "seeds": len(self.regrets),
+            "games": [{"id": self.id, **self.game}],
+            "agents": [agent],
+        }
 
     def toml(self) -> str:
         """That experiment as a file. It needs an agent and a graph that were given by name."""
@@ -78,6 +72,7 @@ class Weakness(NamedTuple):
 def stress(
     agent: Any,
     *,
+    id: str = "ADMDP-v0",
     horizon: int = 100_000,
     trials: int = 400,
     seeds: int = 20,
@@ -89,18 +84,19 @@ def stress(
 
     Args:
         agent: An agent, a name or a dict.
+        id: `ADMDP-v0` or `Routing-v0`.
         horizon: T.
         trials: The adversaries to try.
         seeds: The fresh seeds on which to confirm the worst.
         seed: Fixes the search.
         progress: Called with the number of trials and confirming seeds done.
-        game: Other arguments of `ADMDP-v0`, such as `graph`. An `instance` is kept fixed.
+        game: The game's other arguments, such as `graph`. An `instance` is kept fixed.
 
     Returns:
         The worst game found, with its regret on seeds that the search did not use.
 
     Raises:
-        ValueError: If the graph has no two cycles, or the agent cannot play on it.
+        ValueError: If the agent cannot play the game, or an `ADMDP-v0` has no two cycles.
 
     Examples:
         >>> stress("RandomAgent", horizon=100, trials=3, seeds=2).regret > 0
@@ -111,49 +107,32 @@ def stress(
         raise ValueError(f"The search chooses the losses. Drop {min(taken)}.")
     given = {key: value for key, value in game.items() if value is not None}
     given["horizon"] = checks.integer("horizon", horizon, 1, checks.MAX_HORIZON)
-    player, choices = make_agent(agent), _CHOICES | {"layout": _layouts(given)}
-
-    def arguments(candidate: dict[str, Any]) -> dict[str, Any]:
-        instance, length = candidate["layout"]
-        values, keys = candidate | {"length": length}, parameters(ADVERSARIES[candidate["name"]])
-        settings = {key: values[key] for key in ("name", *keys) if values[key] is not None}
-        return {"instance": instance, **given, "adversary": settings}
-
-    def result(candidate: dict[str, Any], seed: int) -> Result:
-        return play(player, call("ADMDP-v0", ADMDPEnv, arguments(candidate)), seed, points=1)
-
+    player, space = make_agent(agent), Space(id, given)
     rng, leaders = np.random.default_rng(checks.seed(seed)), _Leaders()
     for trial in range(trials):
-        candidate = {key: values[rng.integers(len(values))] for key, values in choices.items()}
-        if 3 * trial > trials:  # a leader, with one or two of its settings drawn again
-            varied = rng.choice(list(choices), 2).tolist()
-            candidate = leaders.pick(rng) | {key: candidate[key] for key in varied}
-        trial_seeds = range(
-            _SEARCH_SEEDS + trial * _TRIAL_SEEDS, _SEARCH_SEEDS + (trial + 1) * _TRIAL_SEEDS
-        )
-        leaders.offer(
-            candidate,
-            arguments(candidate),
-            (result(candidate, each).regret for each in trial_seeds),
-        )
+        varied = 3 * trial > trials
+        candidate, env = space.lay(rng, leaders.pick(rng) if varied else None)
+        first = _SEARCH_SEEDS + trial * _TRIAL_SEEDS
+        results = (play(player, env, first + each, points=1) for each in range(_TRIAL_SEEDS))
+        leaders.offer(candidate, space.arguments(candidate), (each.regret for each in results))
         progress(trial + 1)
     worst, confirmed = leaders.ranked[0][1], []
     for each in range(seeds):
-        confirmed.append(result(worst, each))
+        confirmed.append(play(player, space.game(worst), each, points=1))
         progress(trials + each + 1)
     regrets = [each.regret for each in confirmed]
     value, margin = map(float, mean(np.array(regrets)))
     exact = all(each.comparator.exact for each in confirmed)
-    return Weakness(agent, arguments(worst), value, margin, regrets, exact)
+    return Weakness(agent, space.arguments(worst), value, margin, regrets, exact, space.id)
 
 
 class _Leaders:
     """The few candidates with the largest mean regrets so far, in order."""
 
     def __init__(self) -> None:
-        self.ranked: list[tuple[float, dict[str, Any], Any]] = []
+        self.ranked: list[tuple[float, Candidate, Any]] = []
 
-    def offer(self, candidate: dict[str, Any], game: Any, regrets: Iterator[float]) -> None:
+    def offer(self, candidate: Candidate, game: Any, regrets: Iterator[float]) -> None:
         """Play its seeds for as long as its mean would earn it a place."""
         if any(game == other for *_, other in self.ranked):
             return
@@ -162,25 +141,11 @@ class _Leaders:
             if total / trial_seeds <= bar:
                 return
         self.ranked.append((total / trial_seeds, candidate, game))
-        self.ranked = sorted(self.ranked, key=lambda leader: -leader[0])[:_LEADERS]
+        self.ranked.sort(key=lambda leader: -leader[0])
+        kin = [each for each in self.ranked if each[1].name == candidate.name]
+        self.ranked = [each for each in self.ranked if each not in kin[_KIN:]][:_LEADERS]
 
-    def pick(self, rng: np.random.Generator) -> dict[str, Any]:
-        """The worse of two at random."""
-        return self.ranked[int(rng.integers(len(self.ranked), size=2).min())][1]
-
-
-def _layouts(game: dict[str, Any]) -> list[tuple[int, int | None]]:
-    """The instances and cycle lengths that can be laid: a graph may lack two such cycles."""
-    usable, errors = [], []
-    for instance in range(_INSTANCES):
-        # Each instance also tries one length, and a fixed instance all of them.
-        for length in None, 1 + instance % _LONGEST:
-            adversary = {"name": "two_cycles", "length": length}
-            try:
-                call("ADMDP-v0", ADMDPEnv, {"instance": instance, **game, "adversary": adversary})
-                usable.append((instance, length))
-            except ValueError as error:
-                errors.append(error)
-    if not usable:
-        raise errors[0]
-    return usable
+    def pick(self, rng: np.random.Generator) -> Candidate:
+        """One at random: the more often the worse it is, and the more settings it has."""
+        weights = np.array([len(each[1].settings) / (2 + i) for i, each in enumerate(self.ranked)])
+        return self.ranked[rng.choice(len(weights), p=weights / weights.sum())][1]

@@ -20,6 +20,9 @@ app = typer.Typer(
 _NAMED = 'A name, "name:key=value,key=value", or a JSON object'
 Graph = Annotated[str | None, typer.Option(help=f"{_NAMED}; or a file.")]
 Start = Annotated[str | None, typer.Option(help="The start node's label.")]
+Source = Annotated[str | None, typer.Option(help="The label of a route's first node.")]
+Target = Annotated[str | None, typer.Option(help="The label of its last.")]
+Feedback = Annotated[str | None, typer.Option(help="Such as full or bandit.")]
 MaxCycle = Annotated[int | None, typer.Option(help="Consider only cycles up to this length.")]
 _INSTANCE = "Fixes the random graph and the adversary's plan."
 Instance = Annotated[int, typer.Option(help=_INSTANCE)]
@@ -112,8 +115,8 @@ def play(
     game: Annotated[str, typer.Option(help="An id, or module:Id-v0.")] = "ADMDP-v0",
     graph: Graph = None,
     start: Start = None,
-    source: Annotated[str | None, typer.Option(help="The label of a route's first node.")] = None,
-    target: Annotated[str | None, typer.Option(help="The label of its last.")] = None,
+    source: Source = None,
+    target: Target = None,
     adversary: Annotated[str | None, typer.Option(help=f"{_NAMED}.")] = None,
     losses: Annotated[str | None, typer.Option(help="A trace or a .npy table.")] = None,
     scale: Annotated[str | None, typer.Option(help="max, rank or LOW,HIGH.")] = None,
@@ -129,7 +132,7 @@ def play(
     horizon: Annotated[str | None, typer.Option(help="T, such as 10000 or 1e6.")] = None,
     max_cycle_length: MaxCycle = None,
     max_hops: Annotated[int | None, typer.Option(help="The most links in a route.")] = None,
-    feedback: Annotated[str | None, typer.Option(help="Such as full or bandit.")] = None,
+    feedback: Feedback = None,
     instance: Annotated[int | None, typer.Option(help=_INSTANCE)] = None,
     others: Annotated[
         list[str] | None, typer.Option("--set", help="Any other argument, as KEY=VALUE.")
@@ -241,8 +244,12 @@ def report(folder: Annotated[str, typer.Argument(help="A run's folder.")]) -> No
 @app.command()
 def stress(
     agent: Annotated[str, typer.Argument(help=f"{_NAMED}; or module:Class.")],
+    game: Annotated[str, typer.Option(help="ADMDP-v0 or Routing-v0.")] = "ADMDP-v0",
     graph: Graph = None,
     start: Start = None,
+    source: Source = None,
+    target: Target = None,
+    feedback: Feedback = None,
     horizon: Annotated[str, typer.Option(help="T, such as 10000 or 1e6.")] = "100000",
     max_cycle_length: MaxCycle = None,
     instance: Annotated[
@@ -252,17 +259,21 @@ def stress(
     seeds: Annotated[int, typer.Option(help="The fresh seeds that confirm the worst.")] = 20,
     seed: Annotated[int, typer.Option(help="Fixes the search.")] = 0,
 ) -> None:
-    """Find the ADMDP adversary on which an agent does worst, and print it as an experiment."""
+    """Find the adversary on which an agent does worst, and print it as an experiment."""
     from admdp_bench.commands.stress import stress_agent
 
-    game = {
+    arguments = {
+        "id": game,
         "graph": _named(graph),
         "start": start,
+        "source": source,
+        "target": target,
+        "feedback": feedback,
         "horizon": _value(horizon),
         "max_cycle_length": max_cycle_length,
         "instance": instance,
     }
-    stress_agent(_named(agent), game, trials, seeds, seed)
+    stress_agent(_named(agent), arguments, trials, seeds, seed)
 
 
 @app.command()

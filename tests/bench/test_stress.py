@@ -3,7 +3,7 @@ import pytest
 
 from admdp_agents import AdaptivePlayer, ScalablePlayer, play
 from admdp_agents.agent import agent_seed
-from admdp_bench import adversary_search, load, run, stress
+from admdp_bench import adversary_spaces, load, run, stress
 from oracles import make
 
 T = 20_000
@@ -23,15 +23,17 @@ def test_it_finds_the_sleeper_that_a_player_without_optimism_misses():
     found = stress(AdaptivePlayer(beta=0), graph="complete", horizon=T)
     adversary = found.game["adversary"]
     assert found.regret - found.margin > 0.2 * T
-    assert adversary["name"] == "deep_sleeper" or adversary["after"] < adversary["before"] - 0.5
+    assert adversary["name"] == "deep_sleeper" or adversary["after"] <= adversary["before"] - 0.5
     assert (
         np.mean([play(ScalablePlayer(), make(**found.game), s).regret for s in range(5)]) < 0.1 * T
     )
 
 
 @pytest.mark.slow
-def test_the_command_prints_an_experiment_that_gives_the_same_regret(admdp, tmp_path):
-    words = "QLearning:epsilon=0.2 --graph grid:rows=2 --horizon 1e3 --trials 9 --seeds 3"
+@pytest.mark.parametrize("game", ["ADMDP-v0", "Routing-v0"])
+def test_the_command_prints_an_experiment_that_gives_the_same_regret(admdp, tmp_path, game):
+    words = f"QLearning:epsilon=0.2 --game {game} --graph grid:rows=2 --horizon 1e3"
+    words += " --trials 9 --seeds 3"
     status, out, _ = admdp("stress", *words.split())
     assert status == 0
     (tmp_path / "worst.toml").write_text(out, encoding="utf-8")
@@ -63,6 +65,8 @@ def test_instances_without_two_short_cycles_are_passed_over():
     ("arguments", "message"),
     [
         ({"adversary": "phased"}, "Drop adversary"),
+        ({"id": "MixingMDP-v0"}, "no adversaries for MixingMDP-v0"),
+        ({"id": "Routing-v0", "source": "nowhere"}, "nowhere"),
         ({"seeds": 1}, "seeds must be"),
         ({"graf": "grid"}, "graf.*graph"),
     ],
@@ -74,13 +78,20 @@ def test_mistakes(arguments, message):
 
 @pytest.mark.slow
 def test_it_tries_each_family_and_cycles_of_other_lengths(monkeypatch):
-    tried, real = [], adversary_search.call
+    tried, real = [], adversary_spaces.call
 
     def noting(name, kind, arguments):
         tried.append(arguments["adversary"])
         return real(name, kind, arguments)
 
-    monkeypatch.setattr(adversary_search, "call", noting)
+    monkeypatch.setattr(adversary_spaces, "call", noting)
     stress("RandomAgent", graph="complete", horizon=50, trials=120, seeds=2)
-    assert {each["name"] for each in tried} == {"two_cycles", "deep_sleeper", "doubling"}
+    families = {"two_cycles", "deep_sleeper", "doubling", "latency", "bursts"}
+    assert {each["name"] for each in tried} == families
     assert {None, 3, 4, 5} <= {each.get("length") for each in tried if len(each) > 2}
+
+
+@pytest.mark.slow
+def test_it_finds_the_change_that_a_stochastic_router_misses():
+    found = stress("CombinatorialThompson", id="Routing-v0", horizon=5000, trials=60, seeds=5)
+    assert found.regret - found.margin > 0.2 * 5000
