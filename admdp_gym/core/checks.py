@@ -53,6 +53,17 @@ def number(name: str, value: Any, low: float = 0.0, high: float = 1.0) -> float:
     return float(value)
 
 
+def constants(defaults: Any, changes: Any) -> Any:
+    """A `NamedTuple` of numbers, with some of them changed by a dict."""
+    if not isinstance(changes or {}, dict):
+        raise ValueError(f"constants must be a dict of names and numbers, not {changes!r}.")
+    changed = {
+        one_of("constant", name, defaults._fields): number(name, value, 0, MAX_SETTING)
+        for name, value in (changes or {}).items()
+    }
+    return defaults._replace(**changed)
+
+
 def few(name: str, values: Iterable[Any], most: int) -> list[Any]:
     """The values as a list. No more are read than it takes to refuse them."""
     taken = list(itertools.islice(values, most + 1))

@@ -22,6 +22,7 @@ from admdp_agents.playing import play, runs_compiled
 from admdp_agents.routing.adaptive import AdaptiveRouter
 from admdp_agents.routing.geometric import GeometricRouter
 from admdp_agents.routing.perturbed import PerturbedLeader
+from admdp_agents.routing.tracking import TrackingRouter
 from admdp_agents.sb3 import SB3Agent
 from admdp_agents.shortest_path.bounds import theorem_7_bound
 from admdp_agents.shortest_path.combinatorial import CombinatorialThompson, CombUCB1
@@ -61,6 +62,7 @@ __all__ = [
     "ReductionPlayer",
     "SB3Agent",
     "ScalablePlayer",
+    "TrackingRouter",
     "TrainedPolicy",
     "TsallisREPS",
     "UCycle",

@@ -17,6 +17,7 @@ from admdp_agents.mixing.omdp import OMDP, FollowTheLeader
 from admdp_agents.routing.adaptive import AdaptiveRouter
 from admdp_agents.routing.geometric import GeometricRouter
 from admdp_agents.routing.perturbed import PerturbedLeader
+from admdp_agents.routing.tracking import TrackingRouter
 from admdp_agents.sb3 import SB3Agent
 from admdp_agents.shortest_path.combinatorial import CombinatorialThompson, CombUCB1
 from admdp_agents.shortest_path.linear import ConfidenceBall, LinearThompson
@@ -47,6 +48,7 @@ AGENTS: Catalogue[Any] = Catalogue(
     LinearThompson,
     CombUCB1,
     CombinatorialThompson,
+    TrackingRouter,
     AdaptiveRouter,
     GeometricRouter,
     PerturbedLeader,
@@ -60,8 +62,8 @@ AGENTS: Catalogue[Any] = Catalogue(
 
 
 _DEFAULTS: dict[type, tuple[str, ...]] = {
-    ADMDPRules: ("AdaptivePlayer", "ScalablePlayer"),
-    RoutingRules: ("AdaptiveRouter", "CombUCB1", "LinearThompson"),
+    ADMDPRules: ("ScalablePlayer",),
+    RoutingRules: ("TrackingRouter", "LinearThompson"),
     EpisodicRules: ("OREPS", "UOBREPS", "DilatedBonuses"),
     BaseMixingRules: ("OMDP",),
     ShortestPathRules: ("MDPE",),

@@ -68,7 +68,7 @@ class AdaptiveRoutes(NamedTuple):
 
 
 class AdaptiveRouter(CompiledAgent):
-    """Exponential weights over all routes, which share what each link has shown: the one to use.
+    """Exponential weights over all routes, which share what each link has shown.
 
     Its rate follows the size of the losses that it meets, so multiplying them all by a constant
     changes nothing. It is a heuristic: no regret bound is proved for that rate.

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from admdp_agents import QLearning, ScalablePlayer, play
+from admdp_agents import QLearning, RandomAgent, ScalablePlayer, play
+from admdp_agents.admdp.scalable.constants import Constants
 from admdp_agents.admdp.scalable.models import models
 from admdp_agents.admdp.scalable.policy_iteration import policy_iteration
 from admdp_agents.playing import play_unscored
@@ -27,20 +28,20 @@ def test_policy_iteration_equals_value_iteration(graph, k, seed):
 
 
 def test_each_model_keeps_its_clocks_weighted_means_also_across_rescaling():
-    known, rng = models(make(graph="complete").rules), np.random.default_rng(0)
+    known, rng = models(make(graph="complete").rules, Constants()), np.random.default_rng(0)
     edges, losses = rng.integers(25, size=3000), rng.random(3000)
     for t in range(3000):
         if t % 100 == 0:
             known.refresh(t, 1.0)
             known.growths[:] = 1.03
-        known.add(edges[t], losses[t])
+        known.add(edges[t], losses[t], 0.0, 1.0)
     t = np.arange(3000)
     for first, k, weight in zip(known.rows, known.clocks, known.weights, strict=True):
         expected = np.zeros((k, 25, 2))
         np.add.at(
             expected, (t % k, edges), 1.03 ** (t - 3000.0)[:, None] * np.c_[t * 0 + 1, losses]
         )
-        assert known.cells[first : first + k] / weight == pytest.approx(expected, rel=1e-9)
+        assert known.cells[first : first + k, :, :2] / weight == pytest.approx(expected, rel=1e-9)
 
 
 def loss_a_step(agent, env, since, seed=0):
@@ -122,10 +123,39 @@ def test_models_with_the_wrong_clock_do_not_keep_unseating_the_right_one():
 
 
 def test_a_model_is_superseded_only_by_a_far_better_one_that_can_express_it():
-    known = models(make(graph="periodic").rules)
+    known = models(make(graph="periodic").rules, Constants())
     known.refresh(0, 1.0)
     assert known.clocks.tolist() == [1, 1, 3, 6, 9]
     for error, expected in (100, [False] * 5), (10, [True, False, True, False, False]):
         known.errors[:] = 250, 1000
         known.errors[3, 0] = error
         assert [known.superseded(i) for i in range(5)] == expected
+
+
+def coins(graph, steps, seed):
+    rng, edges = np.random.default_rng(seed), len(make(graph=graph).rules.edges)
+    return 1.0 * (rng.random((steps, edges)) < rng.random(edges))
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1 / 8, 0.875), (1 / 1024, 0.0), (1 / 64, 0.5)])
+def test_a_factor_and_an_offset_change_only_the_unit_of_regret(factor, offset):
+    table = coins("complete", 30_000, 0)
+    plain, changed = (
+        final_regret(ScalablePlayer(), make(graph="complete", losses=losses))
+        for losses in (table, offset + factor * table)
+    )
+    assert changed / factor == pytest.approx(plain, rel=0.2)
+
+
+@pytest.mark.parametrize("graph", ["complete", {"name": "sparse", "states": 12}])
+def test_a_level_that_all_edges_share_costs_little(graph):
+    level = np.random.default_rng(1).integers(2, size=(400, 1)).repeat(500, axis=0)
+    env = make(graph=graph, losses=0.2 * coins(graph, 200_000, 2) + 0.8 * level)
+    assert final_regret(ScalablePlayer(), env) < final_regret(RandomAgent(), env) / 10
+
+
+@pytest.mark.parametrize(("length", "least", "most"), [(1, 0, 0.05), (100, 0.8, 1)])
+def test_it_measures_how_long_noise_lasts(length, least, most):
+    env = make(graph="complete", adversary={"name": "bursts", "length": length}, horizon=30_000)
+    play(agent := ScalablePlayer(), env)
+    assert least <= agent.state.plans.models.level.scalars.persistence <= most

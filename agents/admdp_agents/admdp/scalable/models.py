@@ -9,11 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from admdp_agents.admdp.scalable.constants import Constants
+from admdp_agents.admdp.scalable.level import Level, level
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
 
 STEADY, RECENT = 0, 1
 """The two models of clock 1. The second forgets quickly. Those of longer clocks follow."""
+
+COUNT, LOSS, LEVEL = range(3)
 
 MAX_CELLS = 2**21
 """Clocks are kept, from the shortest up, while their cells number at most this."""
@@ -22,19 +26,16 @@ _FIRST_CLOCKS = 12
 """Clocks up to this start with the game. A longer clock k joins at step `_JOINS` · m · k²."""
 
 _JOINS = 4
-_RECENT_MEMORY = 11.0
-_STEADY_MEMORY = 2.0
-_PRIOR_SPREAD = 0.4
-_LEAST_NOISE = 0.16
 _NOISE_MEMORY = 1000.0
-_FAR_BETTER = 4.0
+_TINY = 1e-30
 
 
 class ModelScalars(Scalars):
-    """The models that have joined, and the mean over edges of their mean loss."""
+    """The models that have joined, the mean over edges of their mean loss, and the unit of loss."""
 
     active: int = 0
-    typical: float = 0.5
+    centre: float = 0.0
+    scale: float = _TINY
 
 
 @struct
@@ -42,11 +43,13 @@ class Models(NamedTuple):
     """Model i has the rows from `rows[i]` on, one for each phase.
 
     Attributes:
-        cells: `[row, edge]`: the weighted count, and the weighted sum of losses.
+        cells: `[row, edge]`: the weighted count, and the weighted sums of losses and of levels.
         weights, growths: Each model's weight for the coming step, and its factor for each step.
         errors: Each model's summed squared errors of prediction, and their number.
     """
 
+    constants: Constants
+    level: Level
     clocks: Ints
     rows: Ints
     joins: Ints
@@ -63,45 +66,45 @@ class Models(NamedTuple):
         return int(self.rows[i] + self.phases[i])
 
     @inlined
-    def surprise(self, i: int, edge: int, loss: float) -> float:
-        """Before `add`: the loss less its cell's mean, or 0 if that has no whole sample yet."""
-        count, total = self.cells[self.row(i), edge, 0], self.cells[self.row(i), edge, 1]
-        samples = count / self.weights[i]
-        if samples < 0.9:
-            return 0.0
-        error = loss - total / count
-        self.errors[i, 0] += error * error * samples / (samples + 1.0)
-        self.errors[i, 1] += 1.0
-        return float(error)
+    def total(self, row: int, edge: int) -> float:
+        """A cell's weighted sum of losses, less the level if that is shared."""
+        shared = self.level.scalars.shared
+        return float(self.cells[row, edge, LOSS] - shared * self.cells[row, edge, LEVEL])
 
     @inlined
-    def add(self, edge: int, loss: float) -> None:
-        """Count a step in every model."""
+    def note_error(self, i: int, error: float, samples: float) -> None:
+        """Count an error of prediction, by a mean of that many samples."""
+        self.errors[i, 0] += error * error * samples / (samples + 1.0)
+        self.errors[i, 1] += 1.0
+
+    @inlined
+    def add(self, edge: int, loss: float, level: float, novelty: float) -> None:
+        """Count a step in every model, as that share of a sample."""
         for i in range(self.scalars.active):
-            row, weight = self.row(i), self.weights[i]
-            self.cells[row, edge, 0] += weight
-            self.cells[row, edge, 1] += weight * loss
-            self.weights[i] = weight * self.growths[i]
+            row, weight = np.uint64(self.row(i)), self.weights[i] * novelty
+            self.cells[row, np.uint64(edge), COUNT] += weight
+            self.cells[row, np.uint64(edge), LOSS] += weight * loss
+            self.cells[row, np.uint64(edge), LEVEL] += weight * level
+            self.weights[i] *= self.growths[i]
             self.phases[i] = self.phases[i] + 1 if self.phases[i] + 1 < self.clocks[i] else 0
 
     @inlined
     def bound(self, i: int, row: int, edge: int, variance: float, z: float) -> float:
-        """A cell's posterior mean plus z standard deviations, under a prior around `typical`."""
-        typical, scale = self.scalars.typical, 1.0 / self.weights[i]
-        prior_samples = variance / (_PRIOR_SPREAD * typical) ** 2
-        share = 1.0 / (self.cells[row, edge, 0] * scale + prior_samples)
-        mean = (self.cells[row, edge, 1] * scale + prior_samples * typical) * share
+        """A cell's posterior mean plus z standard deviations, under a prior around `centre`."""
+        s, worth = self.scalars, 1.0 / self.weights[i]
+        prior_samples = variance / (self.constants.prior_spread * s.scale) ** 2
+        share = 1.0 / (self.cells[row, edge, COUNT] * worth + prior_samples)
+        mean = (self.total(row, edge) * worth + prior_samples * s.centre) * share
         return float(mean + z * math.sqrt(variance * share))
 
     @jit
     def variance(self, i: int) -> float:
         """That of a loss around its cell's mean, as lately seen."""
-        typical, errors = self.scalars.typical, self.errors[i]
+        scale, errors = self.scalars.scale, self.errors[i]
         if errors[1] > _NOISE_MEMORY:
             errors[0], errors[1] = errors[0] * _NOISE_MEMORY / errors[1], _NOISE_MEMORY
-        return float(
-            max((errors[0] + typical**2) / (errors[1] + 1.0), (_LEAST_NOISE * typical) ** 2)
-        )
+        least = (self.constants.least_noise * scale) ** 2
+        return float(max((errors[0] + scale**2) / (errors[1] + 1.0), least))
 
     @jit
     def superseded(self, j: int) -> bool:
@@ -110,30 +113,43 @@ class Models(NamedTuple):
             return False
         for i in range(max(j, RECENT) + 1, self.scalars.active):
             nested = self.clocks[i] % self.clocks[j] == 0
-            if nested and _FAR_BETTER * self.variance(i) < self.variance(j):
+            if nested and self.constants.superseding_ratio * self.variance(i) < self.variance(j):
                 return True
         return False
 
     @jit
+    def forget(self) -> None:
+        """Start afresh, as all that was learned while the level went unnoticed is tainted by it."""
+        self.cells[:] = 0.0
+        self.errors[:] = 0.0
+        self.level.scalars.error_squares = self.level.scalars.error_products = 0.0
+        self.level.scalars.persistence = 0.0
+
+    @jit
+    def measure(self, usual: float) -> None:
+        """Bring `centre` and `scale` up to date, given the leader's usual loss."""
+        s, c, total, squares, seen = self.scalars, self.constants, 0.0, 0.0, 0
+        for edge in range(self.cells.shape[1]):
+            if self.cells[STEADY, edge, COUNT] > 0.0:
+                mean = self.total(STEADY, edge) / self.cells[STEADY, edge, COUNT]
+                total, squares, seen = total + mean, squares + mean * mean, seen + 1
+        if seen == 0:
+            return
+        s.centre = total / seen
+        noise = self.errors[STEADY, 0] / max(self.errors[STEADY, 1], 1.0)
+        spread = math.sqrt(noise + max(0.0, squares / seen - s.centre**2))
+        s.scale = c.spread_weight * spread + c.gain_weight * max(0.0, s.centre - usual) + _TINY
+
+    @jit
     def refresh(self, t: int, r: float) -> None:
-        """Let clocks join, and bring `typical` and the rates of forgetting up to step t."""
-        s, m = self.scalars, self.cells.shape[1]
+        """Let clocks join, and bring the rates of forgetting up to step t."""
+        s, c, m = self.scalars, self.constants, self.cells.shape[1]
         while s.active < len(self.clocks) and self.joins[s.active] <= t:
             self.phases[s.active] = t % self.clocks[s.active]
             s.active += 1
-        total, seen = 0.0, 0
-        for edge in range(m):
-            if self.cells[STEADY, edge, 0] > 0.0:
-                total, seen = (
-                    total + self.cells[STEADY, edge, 1] / self.cells[STEADY, edge, 0],
-                    seen + 1,
-                )
-        s.typical = total / seen if total > 1e-100 else 0.5
+        recent, steady = c.recent_memory * m ** (2 / 3) * r, c.steady_memory * (t + 1000)
         for i in range(s.active):
-            memory = (
-                _RECENT_MEMORY * m ** (2 / 3) * r if i == RECENT else _STEADY_MEMORY * (t + 1000)
-            )
-            self.growths[i] = 1.0 + 1.0 / memory
+            self.growths[i] = 1.0 + 1.0 / (recent if i == RECENT else steady)
             if self.weights[i] > 1e30:
                 numbers = self.cells[self.rows[i] : self.rows[i] + self.clocks[i]].reshape(-1)
                 for j in range(len(numbers)):
@@ -141,16 +157,18 @@ class Models(NamedTuple):
                 self.weights[i] = 1.0
 
 
-def models(rules: ADMDPRules) -> Models:
+def models(rules: ADMDPRules, constants: Constants) -> Models:
     """The models before the first step."""
     m, longer = len(rules.edges), np.array([k for k in rules.cycle_lengths if k > 1], np.int64)
     clocks = np.array([1, 1, *longer[longer.cumsum() * m <= MAX_CELLS]])
     return Models(
+        constants,
+        level(m),
         clocks,
         rows=clocks.cumsum() - clocks,
         joins=np.where(clocks <= _FIRST_CLOCKS, 0, _JOINS * m * clocks**2),
         phases=np.zeros(len(clocks), dtype=np.int64),
-        cells=np.full((clocks.sum(), m, 2), 0.0),
+        cells=np.full((clocks.sum(), m, 3), 0.0),
         weights=np.ones(len(clocks)),
         growths=np.ones(len(clocks)),
         errors=np.zeros((len(clocks), 2)),

@@ -5,17 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from admdp_agents.admdp.scalable.constants import Constants
 from admdp_agents.admdp.scalable.models import RECENT, Models, models
 from admdp_agents.admdp.scalable.policy_iteration import PolicyIteration, policy_iteration
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.compiled import Ints, Scalars, inlined, jit, struct
-from admdp_gym.core.streams import Rng
 
-_CAUTION = 1.5
-_OPTIMISM, _OPTIMISM_GROWTH, _RECENT_OPTIMISM = 2.0, 0.4, 11.0
-"""z² is the first, plus the second times ln(1 + t / cells); or the third for the recent model."""
-
-_JITTER = 0.02
 _ROUNDS = 5
 
 
@@ -41,7 +36,6 @@ class Plans(NamedTuple):
     optimistic: Ints
     route: Ints
     scalars: PlanScalars
-    rng: Rng
 
     @inlined
     def cautious_edge(self, i: int, state: int) -> int:
@@ -66,28 +60,24 @@ class Plans(NamedTuple):
 
     @jit
     def solve(self, i: int, z: float, policies: Ints) -> None:
-        """Plan on each cell's mean plus z deviations. Untried cells tie, so they get jitter."""
+        """Plan on each cell's mean plus z deviations."""
         s, known, m = self.scalars, self.models, self.models.cells.shape[1]
         s.variance, s.z, first = known.variance(i), z, known.rows[i]
         for row in range(first, first + known.clocks[i]):
             for edge in range(m):
                 self.price(i, row, edge)
-                if z < 0.0 and known.cells[row, edge, 0] == 0.0:
-                    jitter = _JITTER * known.scalars.typical * self.rng.uniform()
-                    self.planner.costs[(row - first) * m + edge] += jitter
         self.planner.solve(known.clocks[i], s.discount, policies[first:].reshape(-1), _ROUNDS)
 
     @jit
-    def explore(self, i: int, t: int) -> None:
+    def explore(self, i: int) -> None:
         """Make a model's optimistic plan the latest."""
-        cells = self.models.clocks[i] * self.models.cells.shape[1]
-        square = _OPTIMISM + _OPTIMISM_GROWTH * math.log(1.0 + t / cells)
-        self.solve(i, -math.sqrt(_RECENT_OPTIMISM if i == RECENT else square), self.optimistic)
+        c = self.models.constants
+        self.solve(i, -math.sqrt(c.recent_optimism if i == RECENT else c.optimism), self.optimistic)
 
     @jit
     def promise(self, i: int, state: int) -> float:
         """Renew a model's cautious plan, and give the mean cost of the cycle that it leads to."""
-        self.solve(i, _CAUTION, self.cautious)
+        self.solve(i, math.sqrt(self.models.constants.caution), self.cautious)
         first, stop = self.trace(i, state)
         total = 0.0
         for cell in self.route[first:stop]:
@@ -116,12 +106,10 @@ class Plans(NamedTuple):
         return met_at[phase * n + state], steps
 
 
-def plans(rules: ADMDPRules, rng: Rng) -> Plans:
+def plans(rules: ADMDPRules, constants: Constants) -> Plans:
     """At first, every plan takes each state's first edge."""
-    known, arcs = models(rules), rules.arcs()
+    known, arcs = models(rules, constants), rules.arcs()
     first = np.tile(np.minimum(arcs.first[:-1], len(rules.edges) - 1), (len(known.cells), 1))
     longest = int(known.clocks.max())
     route = np.zeros(longest * rules.states, dtype=np.int64)
-    return Plans(
-        known, policy_iteration(arcs, longest), first, first.copy(), route, PlanScalars(), rng
-    )
+    return Plans(known, policy_iteration(arcs, longest), first, first.copy(), route, PlanScalars())

@@ -1,11 +1,14 @@
 """Follow the best cautious plan, and explore on a budget. docs/admdp-agents.md states the rule."""
 
+import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from admdp_agents.admdp.gstar import require_learnable
-from admdp_agents.admdp.scalable.models import RECENT, STEADY
+from admdp_agents.admdp.scalable.constants import Constants
+from admdp_agents.admdp.scalable.models import COUNT, LEVEL, LOSS, RECENT, STEADY
 from admdp_agents.admdp.scalable.plans import Plans, plans
 from admdp_agents.agent import Mask
 from admdp_agents.compiled_agent import CompiledAgent
@@ -15,53 +18,36 @@ from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
 
 CHANGES, PHASES, MEANS, LEADER = range(4)
-"""The accounts that pay for exploring with: the recent model, each longer clock in turn, the steady
+"""The exploration budgets, for trials of: the recent model, each longer clock in turn, the steady
 model, and the leader's clock."""
-
-_INCOME = np.array([[0.12, 0.3], [0.1, 1.1], [0.06, 0.8], [0.06, 3.0]])
-"""By step t, in units of a typical loss, an account has had these multiples of
-(1 + m / 100)^(1/3) t^(2/3) and of m ln(1 + t / 10m)."""
 
 NO_TRIAL = -1
 
-# Lengths of time, in units of t^(1/3) plus the steps from the start to the farthest state.
-_HORIZON, _TRIAL, _STINT, _LEADER_MEMORY = 0.8, 1.3, 2.0, 16.0
-
-_ALLOWANCE = 0.45
-_MORE_PHASES, _REST = 0.7, 0.12
-"""The chances, after a trial, that another of phases follows one, and that the leader plays."""
-
-_BAR = 1.5
-"""A model with the wrong clock learns from steps that were taken in phase, and promises too much.
-
-If it falls short as leader and a longer clock takes over, it is barred until this many times t.
-"""
-
-_MARGIN, _ALARM = 0.2, 50.0
-"""The CUSUM test's drift and threshold, in units of a typical loss and of variance over that."""
-
 
 class ScalableScalars(Scalars):
-    """An epoch is a *trial* of a model's optimistic plan, or a stint of the leader's plan."""
+    """An epoch follows the leader's cautious plan, or is a *trial* of a model's optimistic plan."""
 
     exploration: float
     reach: int  # the steps from the start to the farthest state
     t: int = 0
+    origin: float = 0.0  # the first loss, from which all are counted
     edge: int = 0  # the latest
     trial: int = NO_TRIAL  # the model on trial
-    account: int = CHANGES  # that which paid for the latest trial
+    budget: int = CHANGES  # that which paid for the latest trial
     turn: int = RECENT  # the latest model tried for its phases
+    length: int = 1  # of a trial
     left: int = 0  # the epoch's steps to come
     steps: int = 0  # and so far
     excess: float = 0.0  # its loss beyond `usual`
     allowance: float = 0.0  # a trial ends when its excess passes this
     leader: int = STEADY
-    promise: float = 1.0  # the cautious cost of the leader's cycle
+    promise: float = 0.0  # the cautious cost of the leader's cycle
     planned_at: int = 0
-    usual: float = 0.5  # the leader's recent mean loss
+    usual: float = 0.0  # the leader's recent mean loss
     samples: float = 0.0  # the steps behind that mean
     cusum: float = 0.0
     alarm: float = 1.0
+    jump: float = 1.0  # an error beyond this is a jump of the level
 
 
 @struct
@@ -69,15 +55,17 @@ class ScalableState(NamedTuple):
     """The state of `ScalablePlayer`.
 
     Attributes:
-        credits: What each account may still lose.
+        budgets: What trials of each kind may still lose.
+        rates: How each of them grows, in the long run and early on.
         promises: The cautious cost of each model's cycle, when it was last planned.
-        barred: For each model, the step before which it may not lead.
+        cooldowns: For each model, the step before which it may not lead.
     """
 
     plans: Plans
-    credits: Floats
+    budgets: Floats
+    rates: Floats
     promises: Floats
-    barred: Floats
+    cooldowns: Floats
     scalars: ScalableScalars
     rng: Rng
 
@@ -97,59 +85,106 @@ class ScalableState(NamedTuple):
     def observe(self, loss: float, terminal: bool) -> None:
         """Learn. The epoch ends if a trial has lost too much, or the leader's losses rise."""
         s, models = self.scalars, self.plans.models
-        model = s.leader if s.trial == NO_TRIAL else s.trial
-        row, surprise = models.row(model), models.surprise(model, s.edge, loss)
-        models.add(s.edge, loss)
-        s.t, s.left, s.steps, s.excess = s.t + 1, s.left - 1, s.steps + 1, s.excess + loss - s.usual
+        if s.t == 0:
+            s.origin = loss
+        model, level = s.leader if s.trial == NO_TRIAL else s.trial, models.level.scalars
+        row, loss, error = models.row(model), loss - s.origin, 0.0
+        samples = models.cells[row, s.edge, COUNT] / models.weights[model]
+        known, trusted = samples >= 0.9, True
+        if known or (level.shared and models.cells[STEADY, s.edge, COUNT] > 0.0):
+            error, trusted = self.against_level(row if known else STEADY, loss)
+        if known and trusted:
+            models.note_error(model, error, samples)
+        novelty = models.level.novelty(s.t, s.edge, error, s.reach + 2, trusted)
+        models.add(s.edge, loss, level.level, novelty)
+        s.t, s.left, s.steps = s.t + 1, s.left - 1, s.steps + 1
+        if trusted:
+            s.excess += loss - level.shared * level.level - s.usual
         if s.trial == NO_TRIAL:
-            s.cusum = max(0.0, s.cusum + surprise - _MARGIN * models.scalars.typical)
+            s.cusum = max(
+                0.0, s.cusum + error - models.constants.cusum_drift * models.scalars.scale
+            )
             s.left = 0 if s.cusum > s.alarm else s.left
         else:
             self.plans.price(model, row, s.edge)
             s.left = 0 if s.excess > s.allowance else s.left
 
+    @inlined
+    def against_level(self, row: int, loss: float) -> tuple[float, bool]:
+        """A loss's error of prediction, and whether to trust it. The leader moves the level."""
+        s, models = self.scalars, self.plans.models
+        level, worth = models.level.scalars, 1.0 / models.cells[row, s.edge, COUNT]
+        above = loss - models.total(row, s.edge) * worth
+        if s.trial == NO_TRIAL:
+            jumped = abs(above - level.level) > s.jump
+            before = above if jumped else level.level
+            level.samples = 1.0 if jumped else level.samples + 1.0
+            gain = max(models.constants.level_gain, 1.0 / level.samples)
+            level.level = before + gain * (above - before)
+            return above - level.shared * before, True
+        if s.t - models.level.played_at[s.edge] > s.length:
+            means = (
+                models.cells[row, s.edge, LEVEL] * worth,
+                models.cells[row, s.edge, LOSS] * worth,
+            )
+            models.level.compare(level.level - means[0], loss - means[1])
+        error = above - level.shared * level.level
+        if not level.shared or abs(error) <= s.jump:
+            return error, True
+        # Only the leader can tell if the level has jumped. An edge that errs so twice has changed.
+        s.left = 0
+        return error, error * models.level.errors[s.edge] > s.jump**2
+
     @jit
     def begin(self, state: int) -> None:
         """Settle the epoch that has ended, and choose the next."""
         s, models = self.scalars, self.plans.models
-        r = (s.t + 100.0) ** (1 / 3)
+        r, c = (s.t + 100.0) ** (1 / 3), models.constants
         models.refresh(s.t, r)
-        self.plans.scalars.discount = 1.0 - 1.0 / (_HORIZON * (r + s.reach))
-        s.allowance = models.scalars.typical * (_ALLOWANCE * r + s.reach)
         self.settle(r)
+        if models.level.judge(c.level_evidence, c.persistence):
+            models.forget()
+        self.plans.scalars.discount = 1.0 - 1.0 / (1.0 + c.planning_horizon * (r + s.reach))
+        s.allowance = models.scalars.scale * (c.trial_loss * r + s.reach)
         self.choose_leader(state)
         s.trial, s.steps, s.excess = self.next_trial(), 0, 0.0
-        s.left = int((_STINT if s.trial == NO_TRIAL else _TRIAL) * (r + s.reach))
+        s.length = 1 + int(c.trial_length * (r + s.reach))
+        s.left = 1 + int(c.leader_length * (r + s.reach)) if s.trial == NO_TRIAL else s.length
         if s.trial != NO_TRIAL:
-            self.plans.explore(s.trial, s.t)
+            self.plans.explore(s.trial)
 
     @jit
     def settle(self, r: float) -> None:
-        """Pay the accounts their income. Charge a trial its excess, or learn the leader's loss."""
-        s, m = self.scalars, self.plans.models.cells.shape[1]
-        unit = s.exploration * self.plans.models.scalars.typical * s.steps
-        lasting, early = (1 + m / 100) ** (1 / 3) * 2 / (3 * r), m / (s.t + 10.0 * m)
-        for account in range(len(self.credits)):
-            self.credits[account] += unit * (
-                _INCOME[account, 0] * lasting + _INCOME[account, 1] * early
-            )
+        """Charge a trial its excess, or learn the leader's loss; and let the budgets grow."""
+        s, models = self.scalars, self.plans.models
+        if s.trial == NO_TRIAL and s.steps:
+            s.samples = min(s.samples + s.steps, models.constants.leader_memory * (r + s.reach))
+            s.usual += s.excess / max(s.samples, s.steps)
+        models.measure(s.usual)
         if s.trial != NO_TRIAL:
-            self.credits[s.account] -= s.excess
-        elif s.steps:
-            s.samples = min(s.samples + s.steps, _LEADER_MEMORY * (r + s.reach))
-            s.usual += s.excess / s.samples
+            self.budgets[s.budget] -= s.excess / models.scalars.scale
+        m = models.cells.shape[1]
+        lasting, early = (1 + m / 100) ** (1 / 3) * 2 / (3 * r), m / (s.t + 10.0 * m)
+        for kind in range(len(self.budgets)):
+            growth = self.rates[0, kind] * lasting + self.rates[1, kind] * early
+            self.budgets[kind] += s.exploration * s.steps * growth
 
     @jit
     def choose_leader(self, state: int) -> None:
         """The leader is the model whose cautious plan promises least, among those just planned."""
         s, models = self.scalars, self.plans.models
-        leader, changed = s.leader, s.cusum > s.alarm
-        failed = s.samples > 0.0 and s.usual > s.promise + _MARGIN * models.scalars.typical
+        leader, changed, c, scale = (
+            s.leader,
+            s.cusum > s.alarm,
+            models.constants,
+            models.scalars.scale,
+        )
+        failed = s.samples > 0.0 and s.usual > s.promise + c.cusum_drift * scale
         if changed:
             self.plans.forget_cycle(leader, state)
             s.cusum = s.samples = 0.0
             if leader > RECENT and models.variance(leader) < models.variance(STEADY):
-                self.barred[:] = 0.0  # the losses are new, so any model may fit them
+                self.cooldowns[:] = 0.0  # the losses are new, so any model may fit them
         due = s.t - s.planned_at >= models.clocks[leader] * models.cells.shape[1]
         if changed or due or s.trial != NO_TRIAL or s.t == 0:
             s.planned_at, s.promise = s.t, self.plans.promise(leader, state)
@@ -159,15 +194,18 @@ class ScalableState(NamedTuple):
             for model in range(RECENT + 1, models.scalars.active):
                 if self.promises[model] < s.promise:
                     self.challenge(model, state)
+            # A model with the wrong clock learns from steps taken in phase, and promises too much.
             if failed and s.leader > RECENT and s.leader != leader:
-                self.barred[leader] = _BAR * s.t
-        s.alarm = _ALARM * models.variance(s.leader) / models.scalars.typical
+                self.cooldowns[leader] = c.cooldown * s.t
+        variance, lasting = models.variance(s.leader), 1.0 - models.level.scalars.persistence
+        s.alarm = c.cusum_threshold * variance / scale / lasting
+        s.jump = c.level_jump * math.sqrt(variance)
 
     @jit
     def challenge(self, model: int, state: int) -> None:
         """Plan a model, which leads if it promises less than the leader."""
         s = self.scalars
-        may_lead = s.t >= self.barred[model] and not self.plans.models.superseded(model)
+        may_lead = s.t >= self.cooldowns[model] and not self.plans.models.superseded(model)
         if model != s.leader and may_lead:
             self.promises[model] = self.plans.promise(model, state)
             if self.promises[model] < s.promise:
@@ -175,23 +213,28 @@ class ScalableState(NamedTuple):
 
     @jit
     def next_trial(self) -> int:
-        """The model of the next account that has credit. A trial that clearly gained goes on."""
-        s, active = self.scalars, self.plans.models.scalars.active
+        """The model of the next budget that is not spent. A trial that clearly gained goes on."""
+        s, models = self.scalars, self.plans.models
+        c, active = models.constants, models.scalars.active
         if s.trial != NO_TRIAL:
-            if s.samples == 0.0 or self.rng.uniform() < _REST:  # which keeps `usual` up to date
+            # The leader plays between trials to keep `usual` and a shared level up to date.
+            if (
+                s.samples == 0.0
+                or models.level.scalars.shared
+                or self.rng.uniform() < c.rest_chance
+            ):
                 return NO_TRIAL
-            if s.excess < -s.allowance:
+            if c.trial_extension * s.excess < -s.allowance:
                 return s.trial
-        again = s.account == PHASES and self.rng.uniform() < _MORE_PHASES
-        for later in range(len(self.credits)):
-            account = (s.account + later + (not again)) % len(self.credits)
-            idle = (account == LEADER and s.leader <= RECENT) or (account == PHASES and active == 2)
-            idle |= account == MEANS and self.plans.models.superseded(STEADY)
-            if self.credits[account] > 0.0 and not idle:
-                s.account = account
-                if account == PHASES:
+        for later in range(len(self.budgets)):
+            kind = (s.budget + 1 + later) % len(self.budgets)
+            idle = (kind == LEADER and s.leader <= RECENT) or (kind == PHASES and active == 2)
+            idle |= kind == MEANS and models.superseded(STEADY)
+            if self.budgets[kind] > 0.0 and not idle:
+                s.budget = kind
+                if kind == PHASES:
                     s.turn = s.turn + 1 if s.turn + 1 < active else RECENT + 1
-                return (RECENT, s.turn, STEADY, s.leader)[account]
+                return (RECENT, s.turn, STEADY, s.leader)[kind]
         return NO_TRIAL
 
 
@@ -200,11 +243,13 @@ class ScalablePlayer(CompiledAgent):
 
     It keeps a model of the losses for each clock, and follows the one whose cautious plan promises
     least. It explores with optimistic plans, on a budget of order m^(1/3) t^(2/3), and forgets a
-    cycle whose losses rise. It is a heuristic: no regret bound is proved for it.
+    cycle whose losses rise. It sees only differences of losses, and allows for a level that all
+    edges share and for noise that lasts. It is a heuristic: no regret bound is proved for it.
 
     Args:
         exploration: Multiplies that budget.
         force: Play also where no player can learn.
+        constants: Other values for some of its `Constants`, by name.
 
     Raises:
         ValueError: For a setting out of range; and in `reset`, for a game that it cannot play.
@@ -218,7 +263,14 @@ class ScalablePlayer(CompiledAgent):
         0
     """
 
-    def __init__(self, exploration: float = 1.0, force: bool = False) -> None:
+    def __init__(
+        self,
+        exploration: float = 1.0,
+        force: bool = False,
+        constants: Mapping[str, float] | None = None,
+    ) -> None:
+        self.constants = constants
+        self._constants = checks.constants(Constants(), constants)
         self.exploration = checks.number("exploration", exploration, 0, 1e6)
         self.force = checks.flag("force", force)
 
@@ -229,11 +281,10 @@ class ScalablePlayer(CompiledAgent):
     def init_state(self, rules: ADMDPRules, rng: Rng) -> ScalableState:
         """The state before the first step."""
         scalars = ScalableScalars(exploration=self.exploration, reach=rules.structure.depths.max())
-        own = plans(rules, rng)
+        own, rates = plans(rules, self._constants), np.reshape(self._constants[:8], (2, 4))
         promises = np.full(len(own.models.clocks), np.inf)
-        return ScalableState(
-            own, np.zeros(len(_INCOME)), promises, np.zeros(len(promises)), scalars, rng
-        )
+        budgets, cooldowns = np.zeros(rates.shape[1]), np.zeros(len(promises))
+        return ScalableState(own, budgets, rates, promises, cooldowns, scalars, rng)
 
     def diagnostics(self) -> dict[str, int]:
         """The leader's clock."""

@@ -1,0 +1,67 @@
+"""The constants of `ScalablePlayer`."""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    """The constants of `ScalablePlayer`, for m edges at step t, with r = (t + 100)^(1/3).
+
+    Lengths are multiples of r plus the steps from the start to the farthest state. Losses are
+    multiples of the *scale*, the losses' spread plus the leader's gain over a random edge.
+
+    Attributes:
+        change_budget, phase_budget, mean_budget, leader_budget: What trials of the recent model,
+            the longer clocks, the steady model and the leader's clock may lose, times
+            (1 + m / 100)^(1/3) t^(2/3). Each has an `early_` part too, times m ln(1 + t / 10m).
+        planning_horizon: The steps that a plan looks ahead.
+        trial_length, leader_length: The steps of an epoch.
+        trial_loss: A trial stops early when it has lost this, times r.
+        trial_extension: One that has gained as much, divided by this, goes on.
+        rest_chance: That the leader plays between two trials.
+        caution, optimism, recent_optimism: The confidence bounds' squared standard errors.
+        prior_spread, least_noise: The prior's standard deviation, and the least of a loss.
+        recent_memory: The steps that the recent model remembers, times m^(2/3) r.
+        steady_memory: Those of the others, times t.
+        leader_memory: The steps behind the leader's usual loss.
+        cusum_drift, cusum_threshold: Those of the test for a rise in the leader's losses.
+        cooldown: A model that promised too much may not lead again before this times t.
+        superseding_ratio: Nor may one whose squared errors are this times those of a finer model.
+        spread_weight, gain_weight: The weights of the scale's two parts.
+        level_gain: The least share of an error by which the shared level moves.
+        level_jump: An error of this many standard deviations moves it all the way.
+        level_evidence: The z-score from which the level counts as shared.
+        persistence: The share of the noise's autocorrelation that is allowed for.
+    """
+
+    change_budget: float = 0.16
+    phase_budget: float = 0.1
+    mean_budget: float = 0.06
+    leader_budget: float = 0.09
+    early_change_budget: float = 0.4
+    early_phase_budget: float = 1.0
+    early_mean_budget: float = 0.9
+    early_leader_budget: float = 2.1
+    planning_horizon: float = 1.0
+    trial_length: float = 1.5
+    leader_length: float = 1.2
+    trial_loss: float = 0.33
+    trial_extension: float = 1.0
+    rest_chance: float = 0.1
+    caution: float = 1.8
+    optimism: float = 2.8
+    recent_optimism: float = 20.0
+    prior_spread: float = 0.57
+    least_noise: float = 0.33
+    recent_memory: float = 8.0
+    steady_memory: float = 2.0
+    leader_memory: float = 16.0
+    cusum_drift: float = 0.23
+    cusum_threshold: float = 50.0
+    cooldown: float = 1.5
+    superseding_ratio: float = 4.0
+    spread_weight: float = 0.55
+    gain_weight: float = 0.6
+    level_gain: float = 0.015
+    level_jump: float = 5.0
+    level_evidence: float = 3.0
+    persistence: float = 1.0
