@@ -32,6 +32,7 @@ nav:
       - mixing-agents.md
       - shortest-path.md
       - shortest-path-agents.md
+      - feedback.md
   - Your work:
       - own-agents.md
       - your-network.md

@@ -4,7 +4,7 @@ import admdp_gym.aliases  # noqa: F401
 from admdp_gym.admdp.env import ADMDPEnv
 from admdp_gym.admdp.rules import ADMDPRules
 from admdp_gym.core.naming import Catalogue
-from admdp_gym.core.rules import DiscreteRules, Revealed, Rules
+from admdp_gym.core.rules import Arrival, DiscreteRules, Revealed, Rules
 from admdp_gym.core.streams import Rng, noise
 from admdp_gym.engine.game import Game, Move
 from admdp_gym.engine.rounds import RoundGame
@@ -44,6 +44,7 @@ __all__ = [
     "ADMDPAdversary",
     "ADMDPEnv",
     "ADMDPRules",
+    "Arrival",
     "Catalogue",
     "ClockObservation",
     "Comparator",

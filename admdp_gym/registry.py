@@ -9,6 +9,7 @@ from typing import Any, cast
 import gymnasium as gym
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
+from admdp_gym.adversaries.users import Asked
 from admdp_gym.core import checks
 from admdp_gym.engine.game import Game, follows_transition
 from admdp_gym.engine.vector import VectorGame
@@ -89,13 +90,14 @@ def make_vector(
     autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     **arguments: Any,
 ) -> VectorEnv[Any, Any, Any]:
-    """The native vector env; or the sync one, if copies are rendered, cut short or subclassed."""
+    """The native vector env; or the sync one, if a user's code or a limit is in each step."""
     num_envs = checks.integer("num_envs", num_envs, 1, MAX_COPIES)
     if not isinstance(autoreset_mode, AutoresetMode):
         modes = [mode.value for mode in AutoresetMode]
         autoreset_mode = AutoresetMode(checks.one_of("autoreset_mode", autoreset_mode, modes))
     plain = max_episode_steps is None and arguments.get("render_mode") is None
-    if plain and follows_transition(game := single(**arguments)):
+    native = plain and follows_transition(game := single(**arguments))
+    if native and not isinstance(game.delays, Asked):
         return VectorGame(game, num_envs, autoreset_mode)
     one = functools.partial(_recorded, single, max_episode_steps, arguments)
     return SyncVectorEnv([one] * num_envs, autoreset_mode=autoreset_mode)

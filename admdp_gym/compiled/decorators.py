@@ -16,7 +16,10 @@ C = TypeVar("C", bound=type)
 CompileError: type[Exception] = errors.NumbaError
 """What the compiler raises for code that it cannot compile."""
 
-_HOOKS = {"act": ("observe", "observe_graph", "observe_model"), "step": ("restrict",)}
+_HOOKS = {
+    "act": ("observe", "observe_graph", "observe_model", "observe_late"),
+    "step": ("restrict",),
+}
 """The methods that an agent's state, which has `act`, or a transition may leave out."""
 
 _structs: weakref.WeakSet[type] = weakref.WeakSet()

@@ -80,6 +80,12 @@ class Catalogue(dict[str, Callable[..., T]], Generic[T]):
 
 def imported(kind: str, spec: Named) -> Any:
     """The object of a spec whose name is `package.module:Class`; None for any other name."""
+    found = resolved(kind, spec)
+    return found and call(f"The {kind} {found[0]!r}", *found[1:])
+
+
+def resolved(kind: str, spec: Named) -> tuple[str, Callable[..., Any], dict[str, Any]] | None:
+    """The same spec's name, its class or function, and its settings."""
     settings = {"name": spec} if isinstance(spec, str) else dict(spec)
     name = settings.pop("name", None)
     if not (isinstance(name, str) and ":" in name):
@@ -98,7 +104,7 @@ def imported(kind: str, spec: Named) -> Any:
             f"The {kind} {name!r} names a {type(factory).__name__}, which cannot be called. "
             "Write package.module:Class, with a class or a function that makes it."
         )
-    return call(f"The {kind} {name!r}", factory, settings)
+    return name, factory, settings
 
 
 def _raised_within_a_module(error: Exception) -> bool:

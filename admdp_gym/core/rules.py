@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 Info: TypeAlias = dict[str, Any]
 
@@ -25,6 +26,41 @@ class Revealed(NamedTuple):
     informative: bool = True
 
 
+class Delay(NamedTuple):
+    """What a player knows beforehand about a game's `delay`.
+
+    Attributes:
+        most: No losses that arrive are later than this.
+        mean: The mean delay. For a user's own, it is that of the first 1,000 times of seed 0.
+    """
+
+    most: int
+    mean: float
+
+
+class Arrival(NamedTuple):
+    """The feedback on one time, in a game with a `delay`.
+
+    Attributes:
+        time: The round, or else the step, that was played.
+        losses: Minus the reward that each of its steps would have had with no delay.
+        table: With full feedback, all of that time's losses. Otherwise it is empty.
+        dynamics: Its kernel or graph, where the game reveals that. Otherwise it is empty.
+
+    Examples:
+        >>> import gymnasium as gym
+        >>> env = gym.make("ADMDP-v0", graph="two_loops", losses=[[0.5] * 4] * 9, delay=1)
+        >>> _ = env.reset(seed=0), env.step(0), env.step(0)
+        >>> [(each.time, each.losses.tolist()) for each in env.unwrapped.arrivals()]
+        [(0, [0.5])]
+    """
+
+    time: int
+    losses: NDArray[np.float64]
+    table: NDArray[np.float64]
+    dynamics: Any
+
+
 class Rules:
     """What a game tells a player beforehand. A subclass is a frozen dataclass.
 
@@ -42,6 +78,8 @@ class Rules:
         revealed_after: What it shows after a round, or else after a step, for `observe_model`.
         cycle_lengths: The periods in which the best play may repeat itself, for clocks.
         countdown: The key under which `info` counts the steps that a round has left, if it does.
+        feedback_delay: None, or the `Delay` of a game that tells its losses late. All that is
+            `revealed_after` a time then comes in its `Arrival`, and not in `info`.
 
     Examples:
         >>> import gymnasium as gym
@@ -79,14 +117,22 @@ class Rules:
 
     cell_kind: ClassVar[str] = "the cell"
     countdown: ClassVar[str] = ""
+    feedback_delay: Delay | None = None
+
+    def delayed(self, delay: Delay) -> Self:
+        """The same rules, with that `feedback_delay`."""
+        rules = object.__new__(type(self))
+        vars(rules).update(vars(self), feedback_delay=delay)
+        return rules
 
     def __post_init__(self) -> None:
         for value in self.__reduce__()[1]:
             if isinstance(value, np.ndarray):
                 value.flags.writeable = False
 
-    def __reduce__(self) -> tuple[Any, tuple[Any, ...]]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
+    def __reduce__(self) -> tuple[Any, tuple[Any, ...], Any]:
+        values = tuple(getattr(self, field.name) for field in fields(self))  # type: ignore[arg-type]
+        return type(self), values, self.feedback_delay and {"feedback_delay": self.feedback_delay}
 
     def summary(self) -> str:
         """The game's size, in a few words."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from admdp_gym.adversaries.blocks import Block, dynamics_of, losses_of
 from admdp_gym.compiled import Bools, Floats, Ints, has_hook, inlined, struct
-from admdp_gym.core.rules import Info, Revealed, Rules
+from admdp_gym.core.rules import Arrival, Info, Revealed, Rules
+from admdp_gym.engine.late import NONE, Queue, blank_arrival, waiting_tables
 
 
 @inlined
@@ -27,14 +28,15 @@ def _source(key: str, block: Block) -> Any:
 
 
 class Shown:
-    """The arrays in `info`. Each holds zeros while it is hidden."""
+    """The arrays in `info`. Each holds zeros while it is hidden. None that is late is there."""
 
     def __init__(self, rules: Rules) -> None:
-        every = *rules.revealed_before, *rules.revealed_after
+        after = () if rules.feedback_delay else rules.revealed_after
+        every = *rules.revealed_before, *after
         self.blanks = {each.key: np.zeros(each.shape, each.dtype) for each in every}
         self._before, self._after = (
             [each.key for each in listed if each.informative]
-            for listed in (rules.revealed_before, rules.revealed_after)
+            for listed in (rules.revealed_before, after)
         )
 
     def sources(self, block: Block, ended: bool) -> list[tuple[str, Any, Any]]:
@@ -85,21 +87,62 @@ class Telling(NamedTuple):
         _observe_graph(agent, self.before)
 
     @inlined
-    def step(self, agent: Any, loss: float, total: float, last: bool, terminal: bool) -> None:
-        """A step has been paid."""
-        agent.observe(observed_loss(self.total_only, last, loss, total), terminal)
+    def report(self, sheet: Any, t: int, step: int, loss: float, total: float, last: bool) -> float:
+        """The loss that a step reports."""
+        return observed_loss(self.total_only, last, loss, total)
 
     @inlined
-    def end(self, agent: Any, dynamics: Any, losses: Any, row: int) -> None:
+    def end(self, agent: Any, dynamics: Any, sheet: Any, t: int) -> None:
         """A time has ended."""
         _copy(dynamics, self.dynamics_after)
         for cell in range(len(self.losses_after)):
-            self.losses_after[cell] = losses.at(row, cell)
+            self.losses_after[cell] = sheet.at(t - sheet.start, cell)
         _observe_model(agent, self.after)
 
 
-def telling(rules: Rules, agent: Any) -> Telling:
-    """The feedback for one agent's state."""
+@struct
+class LateTelling(NamedTuple):
+    """As `Telling`, in a game with a delay.
+
+    Attributes:
+        room: The agent's own buffers for an arrival.
+        tables, dynamics: `[slot, cell]`, what is under way; with no cells if no hook takes it.
+    """
+
+    timely: Telling
+    queue: Queue
+    room: Arrival
+    tables: Floats
+    dynamics: Any
+
+    @inlined
+    def begin(self, agent: Any, dynamics: Any) -> None:
+        """A time begins."""
+        self.timely.begin(agent, dynamics)
+
+    @inlined
+    def report(self, sheet: Any, t: int, step: int, loss: float, total: float, last: bool) -> float:
+        """The loss that a step reports."""
+        timely = self.timely.report(sheet, t, step, loss, total, last)
+        return self.queue.note(0, t, step, timely, last, sheet.delays[t - sheet.start])
+
+    @inlined
+    def end(self, agent: Any, dynamics: Any, sheet: Any, t: int) -> None:
+        """A time has ended."""
+        queue, room = self.queue, self.room
+        _copy(dynamics, self.dynamics[queue.slot(t)])
+        for cell in range(self.tables.shape[1]):
+            self.tables[queue.slot(t), cell] = sheet.at(t - sheet.start, cell)
+        slot = queue.arrived[0]
+        while slot != NONE:
+            _fill(self.tables[slot], room.table)
+            _fill(self.dynamics[slot], room.dynamics)
+            time, steps, slot = queue.read(0, slot, room.losses)
+            agent.observe_late(Arrival(time, room.losses[:steps], room.table, room.dynamics))
+
+
+def telling(rules: Rules, agent: Any, queue: Queue | None) -> Telling | LateTelling:
+    """The feedback for one agent's state. `queue` is that of a game with a delay."""
 
     def buffers(listed: Sequence[Revealed], hook: str) -> tuple[Any, Any, Any]:
         wanted = listed if has_hook(agent, hook) else ()
@@ -113,7 +156,11 @@ def telling(rules: Rules, agent: Any) -> Telling:
 
     before, dynamics_before, _ = buffers(rules.revealed_before, "observe_graph")
     after, dynamics_after, losses = buffers(rules.revealed_after, "observe_model")
-    return Telling(rules.total_only, before, after, dynamics_before, dynamics_after, losses)
+    timely = Telling(rules.total_only, before, after, dynamics_before, dynamics_after, losses)
+    if queue is None:
+        return timely
+    waiting = waiting_tables(rules, has_hook(agent, "observe_late"))
+    return LateTelling(timely, queue, blank_arrival(rules), *waiting)
 
 
 @inlined
@@ -121,6 +168,13 @@ def _copy(source: Any, out: Any) -> None:
     numbers = source.flat
     for i in range(len(out)):
         out[i] = numbers[i]
+
+
+@inlined
+def _fill(numbers: Any, out: Any) -> None:
+    cells = out.flat
+    for i in range(len(numbers)):
+        cells[i] = numbers[i]
 
 
 @inlined

@@ -11,14 +11,17 @@ from gymnasium.envs.registration import EnvSpec
 
 from admdp_gym.adversaries.blocks import Block, checked_block, dynamics_of, losses_of, rows_of
 from admdp_gym.adversaries.sampling import Stretch
+from admdp_gym.adversaries.schedules import Schedule
 from admdp_gym.compiled import Bools, Floats, jit
 from admdp_gym.compiled.direct import Direct
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue, parameters
-from admdp_gym.core.rules import Info, Rules
+from admdp_gym.core.rules import Arrival, Info, Rules
 from admdp_gym.core.streams import Seeds
+from admdp_gym.engine.conditions import with_conditions
 from admdp_gym.engine.drawing import drawer, follows_schedules, original_of, overrides, table_of
 from admdp_gym.engine.feedback import Shown
+from admdp_gym.engine.late import Queue, arrivals_of, make_queue
 from admdp_gym.engine.ledger import Ledger
 from admdp_gym.engine.specs import portable
 from admdp_gym.engine.transition import LUCK, Stepper, Transition
@@ -59,7 +62,7 @@ class Game(gym.Env[Any, Any], Generic[R]):
 
     A subclass writes `draw` and `best_policy`, and its step: either `make_transition`, which also
     gives compiled play and native copies, or `begin` and `move` in plain Python. See "Adding a
-    game" in the manual.
+    game" in the manual. Every discrete subclass also takes `delay=`, and a `corrupted` adversary.
 
     Args:
         rules: All that a player may know beforehand. If they are discrete, they set the spaces.
@@ -94,6 +97,13 @@ class Game(gym.Env[Any, Any], Generic[R]):
     trace: Trace | None = None  # the times and the unit of a user's trace
     hold = 1  # the times that each of its steps lasts
     reads_bytes = False  # whether its comparators take coin flips as they are drawn
+    delays: Schedule | None = None  # each time's, in a game with a delay
+    queue: Queue | None = None  # the losses that are under way there
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "__init__" in vars(cls):
+            cls.__init__ = with_conditions(cls.__init__)  # type: ignore[method-assign]
 
     def __init__(self, rules: R, render_mode: str | None = None, *, pure: bool = False) -> None:
         if render_mode is not None and self.metadata["render_modes"]:
@@ -239,6 +249,9 @@ class Game(gym.Env[Any, Any], Generic[R]):
         self._own_masks, self.under_way = overrides(self, "action_masks"), True
         self.games_played += self.t > 0
         self.t, self.ledger = 0, Ledger(self.recordings, checked=not self.pure)
+        if self.delays is not None:
+            self.queue, self._late = make_queue(self.rules), Direct(Queue.note)
+            self._feedback = Shown(self.rules if self._has_transition else Rules())
         self._before = self._feedback.sources(None, ended=False)
         self._mask_only = self._actions and not (self._own_masks or self._before or self._countdown)
         return self._first_view()
@@ -285,9 +298,17 @@ class Game(gym.Env[Any, Any], Generic[R]):
                 False,
                 t == self._horizon,
             )
+        if self.queue is not None:
+            reward = self._late_reward(row, reward, last)
         if self._live:
             self.render()
         return observation, reward, last, truncated, self.info()
+
+    def arrivals(self) -> list[Arrival]:
+        """In a game with a `delay`, the feedback that the latest step brought, oldest first."""
+        if self.queue is None:
+            return []
+        return arrivals_of(self.queue, 0, self.rules, lambda t: self.draw(self.game_seed, t, t + 1))
 
     def render(self) -> Any:
         """A spectator's view: a frame, a window or text, by `render_mode`."""
@@ -420,6 +441,12 @@ class Game(gym.Env[Any, Any], Generic[R]):
     def _pay_in_round(self, loss: float, cell: int, last: bool) -> float:
         """Count a step of a round, and give its reward."""
         raise NotImplementedError("A game whose rules are episodic must be a RoundGame.")
+
+    def _late_reward(self, row: int, reward: float, last: bool) -> float:
+        """Send a step's reward on its way, and give the one that is due."""
+        when = self.ledger.start + row, max(0, self.steps - 1)
+        ends, delay = last or not self._episodic, self.ledger.delays.item(row)
+        return 0.0 - float(self._late.call(self.queue, 0, *when, 0.0 - reward, ends, delay))
 
     def _require_running(self) -> None:
         if self._seed is None:

@@ -21,6 +21,7 @@ class Ledger:
         block: The adversary's moves for the times from `start` up to `stop`.
         losses, dynamics: Its `[time, cell]` losses, and its dynamics, which may have no cells.
         paid, visited: Each of those times' loss and its steps' cells, which a compiled loop fills.
+        delays: Each of those times' delay, in a game that has one.
         new_losses, new_cells: The same for the latest times, as the Gymnasium step appends them.
         cards: A scorecard for each kind of recording that was asked for.
     """
@@ -44,6 +45,8 @@ class Ledger:
         )
         self.start, self.stop, self.paid = start, stop, np.zeros(stop - start)
         self.visited = np.full((stop - start, game.rules.length), NOWHERE)
+        stretch = Stretch(game.game_seed, start, stop)
+        self.delays = np.zeros(0) if game.delays is None else game.delays(stretch).reshape(-1)
 
     def settle(self, game: "Game[Any]") -> None:
         """Count the times that have been played since the last call."""

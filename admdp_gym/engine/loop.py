@@ -31,6 +31,7 @@ class Sheet(NamedTuple):
     dynamics: Any
     paid: Floats
     visited: Ints
+    delays: Floats
 
     @inlined
     def at(self, row: int, cell: int) -> float:
@@ -67,10 +68,11 @@ def _play(
             loss = sheet.at(row, cell)
             total += loss
             sheet.visited[row, step] = cell
-            feedback.step(agent, loss, total, last, last and stepper.episodic)
+            told = feedback.report(sheet, t, step, loss, total, last)
+            agent.observe(told, last and stepper.episodic)
             step += 1
         sheet.paid[row] = total
-        feedback.end(agent, dynamics, sheet, row)
+        feedback.end(agent, dynamics, sheet, t)
     return state
 
 
@@ -94,8 +96,8 @@ def _steer(
         if not (abs(action[0]) <= 1 and abs(action[1]) <= 1):
             raise ValueError("The action must be two numbers from -1 to 1.")
         loss = sheet.paid[row] = transition.steer(position, action, sheet.floats[row], key, t)
-        feedback.step(agent, loss, loss, True, False)
-        feedback.end(agent, sheet.floats[row], sheet, row)
+        agent.observe(loss, False)
+        feedback.end(agent, sheet.floats[row], sheet, t)
     return position
 
 
@@ -106,7 +108,7 @@ class CompiledPlay:
         rules = game.rules
         self._game, self._feedback, self._key = (
             game,
-            telling(rules, agent),
+            telling(rules, agent, game.queue),
             LUCK.key(game.game_seed),
         )
         self._loop: Any = _play if rules.discrete else _steer
@@ -135,11 +137,11 @@ class CompiledPlay:
         ledger = self._game.ledger
         floats, coins = np.empty((0, 0)), np.empty((0, 0), dtype=np.uint8)
         if ledger.losses.dtype == np.uint8:
-            return Sheet(
-                ledger.start, floats, ledger.losses, ledger.dynamics, ledger.paid, ledger.visited
-            )
-        floats = np.asarray(ledger.losses, dtype=np.float64)
-        return Sheet(ledger.start, floats, coins, ledger.dynamics, ledger.paid, ledger.visited)
+            coins = np.asarray(ledger.losses, dtype=np.uint8)
+        else:
+            floats = np.asarray(ledger.losses, dtype=np.float64)
+        rest = ledger.dynamics, ledger.paid, ledger.visited, ledger.delays
+        return Sheet(ledger.start, floats, coins, *rest)
 
 
 def play_compiled(

@@ -6,6 +6,7 @@ import numpy as np
 
 from admdp_gym.compiled import Bools, Floats, Ints, jit, struct
 from admdp_gym.engine.feedback import observed_loss
+from admdp_gym.engine.late import Queue
 from admdp_gym.engine.transition import Stepper
 from admdp_gym.scoring.scorecard import checkpoints, kahan
 
@@ -52,6 +53,15 @@ class Players(NamedTuple):
             row = which[i if len(which) > 1 else 0]
             now = stepper.now(keys[i], t, self.steps[i], dynamics[row])
             stepper.transition.restrict(self.states[i], now, masks[i])
+
+    @jit
+    def hold_back(self, queue: Queue, law: Any, keys: Ints, rewards: Floats) -> None:
+        """After a step has been counted, send its rewards on their way, and give those due."""
+        for i in range(len(rewards)):
+            if not self.resting[i]:
+                t, step = self.times[i] - self.ended[i], max(0, self.steps[i] - 1)
+                delay = law.value(keys[i], t, 0) if self.ended[i] else 0.0
+                rewards[i] = 0.0 - queue.note(i, t, step, 0.0 - rewards[i], self.ended[i], delay)
 
 
 @struct

@@ -91,6 +91,8 @@ class RoundGame(Game[R]):
         """End a round that has had a step, at a cost of 1 for each step that it had left."""
         if self.under_way and self.steps:
             self._round_loss += self._length - self.steps
+            if self.queue is not None:
+                self.queue.abandon(0, self.t, self.steps, self.ledger.delays[self._row])
             self._end_round(ABANDONED)
 
     @property

@@ -13,12 +13,13 @@ from admdp_gym.adversaries.sampling import Copies, spread
 from admdp_gym.compiled import Bools, Floats, Ints, jit
 from admdp_gym.compiled.direct import Direct
 from admdp_gym.core import checks
-from admdp_gym.core.rules import Info
+from admdp_gym.core.rules import Arrival, Info
 from admdp_gym.core.streams import Seeds
 from admdp_gym.engine.batches import Batch, Scheduled
 from admdp_gym.engine.drawing import follows_schedules, original_of
 from admdp_gym.engine.feedback import Shown
 from admdp_gym.engine.game import NO_GAME, Game, check_options
+from admdp_gym.engine.late import arrivals_of, make_queue
 from admdp_gym.engine.players import Players, Tallies, make_players
 from admdp_gym.engine.rounds import count_replays
 from admdp_gym.engine.transition import LUCK
@@ -74,6 +75,8 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         self._results: list[list[Result]] = [[] for _ in range(num_envs)]
         self._attributes: dict[str, tuple[Any, ...]] = {}
         self._replays, self._total_only = 0, game.rules.total_only
+        self._delays: Any = game.delays  # a `Formula`, as a user's are for the sync vector env
+        self._queue = None if game.delays is None else make_queue(game.rules, num_envs)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Ints, Info]:
         """Reset all copies, or those of `options["reset_mask"]`. Copy i gets `seed + i`."""
@@ -112,6 +115,9 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         if self._original:
             self._pay_unscaled(self._original.adversary.losses.at(self.copies, players.cells))
         self._pay(rewards)
+        if self._queue is not None:
+            keys = self.copies.keys(self._delays.stream)
+            self._hold_back.call(players, self._queue, self._delays.rule, keys, rewards)
         if resting is not None:
             players.resting[:] = False
         done, observations = (
@@ -151,6 +157,19 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         self._require_started()
         return [self._score(self._played(np.array([i])))[0] for i in range(self.num_envs)]
 
+    def arrivals(self) -> list[list[Arrival]]:
+        """In a game with a `delay`, the feedback that each copy's latest step brought."""
+
+        def of(i: int, seed: int) -> list[Arrival]:
+            draw = self._game.draw
+            queue = self._queue
+            return (
+                arrivals_of(queue, i, self.rules, lambda t: draw(seed, t, t + 1)) if queue else []
+            )
+
+        self._require_started()
+        return list(map(of, range(self.num_envs), self.copies.seeds))
+
     def action_masks(self) -> Any:
         """Each copy's mask, as booleans."""
         self._require_started()
@@ -158,7 +177,7 @@ class VectorGame(VectorEnv[Any, Any, Any]):
 
     def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
         """Each copy's value of an attribute, or its answer to a method, as under `RecordRegret`."""
-        if name in ("results", "current", "result", "action_masks"):
+        if name in ("results", "current", "result", "action_masks", "arrivals"):
             each = getattr(self, "current" if name == "result" else name)
             return tuple(each(*arguments, **keywords) if callable(each) else each)
         if name in _NEEDS_POSITION:
@@ -189,11 +208,14 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         times[chosen] = 0
         for tallies in self._tallies, self._unscaled:
             tallies.restart(chosen)
+        if self._queue is not None:
+            self._queue.restart(chosen)
         if chosen.all():
             game, self.copies = self._game, Copies(new)
             self.copies.times, self._luck = times[:1], self.copies.keys(LUCK)
             loops = Players.move, Players.restrict, Tallies.pay, Tallies.note_points
             self._move, self._restrict, self._count, self._note = map(Direct, loops)
+            self._hold_back = Direct(Players.hold_back)
             scheduled = follows_schedules(game)
             self._moves = (
                 Scheduled(game.adversary, self.copies) if scheduled else Batch(game, self.copies)
@@ -221,6 +243,11 @@ class VectorGame(VectorEnv[Any, Any, Any]):
         """End the rounds that have had a step, at a cost of 1 for each step that they had left."""
         players, waiting = self._players, self._done
         begun, ended = chosen & (players.steps > 0) & ~players.ended, players.ended.copy()
+        if self._queue is not None:
+            for i, delay in zip(
+                np.flatnonzero(begun).tolist(), self._delays(self.copies)[begun, 0], strict=True
+            ):
+                self._queue.abandon(i, players.times[i], players.steps[i], delay)
         players.ended[:], players.resting[:] = begun, ~begun
         if self._original:
             self._pay_unscaled(self._original.worst * (self.rules.length - players.steps))

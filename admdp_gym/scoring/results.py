@@ -57,7 +57,7 @@ class Result:
         losses: The player's loss up to each of `times`.
         comparators: The best policy for each of those prefixes.
         seed: `reset(seed=seed)` replays this game's losses.
-        game_index: How many games the learner had played before this one.
+        game_index: How many games this env had seen before this one.
         measure: The name of the measure, which says what loss and what comparator these are.
         horizon: The game's T. If play ended earlier, the result is not `complete`.
         visits: If asked for, `[point, cell]`: the uses of each edge since the point before.
@@ -65,6 +65,9 @@ class Result:
         evaluation: Whether the player was trained beforehand, so that this is no online regret.
         original: The same game scored in a trace's own units, before any `scale`, with a
             comparator of its own; None where nothing was scaled.
+        single_game: Whether this is one agent's only game, from a fresh start, so that its regret
+            can stand beside the theory's. Only `play` can vouch for that: a learner in your own
+            loop may also have learned from other copies, or from earlier games.
 
     Examples:
         >>> import gymnasium as gym
@@ -85,6 +88,7 @@ class Result:
     diagnostics: Mapping[str, Floats] = field(default_factory=dict)
     evaluation: bool = False
     original: "Result | None" = None
+    single_game: bool = False
 
     def labelled(self, **changes: Any) -> "Result":
         """A copy with other values in some fields, which its `original` has too."""

@@ -4,6 +4,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
+from admdp_gym.core import checks
 from admdp_gym.core.rules import Info
 from admdp_gym.engine.game import check_options, game_of
 from admdp_gym.engine.rounds import RoundGame
@@ -17,6 +18,7 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
     Args:
         env: A game, perhaps under other wrappers.
         measure: A name, a dict or a `Measure`.
+        info: Whether a game's last step has its figures in `info["regret"]`, for loggers.
 
     Attributes:
         results: A `Result` for each game that was played to its horizon.
@@ -31,9 +33,12 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         (1, True)
     """
 
-    def __init__(self, env: gym.Env[Any, Any], measure: Any = "realised") -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, measure=measure)
+    def __init__(
+        self, env: gym.Env[Any, Any], measure: Any = "realised", info: bool = False
+    ) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, measure=measure, info=info)
         super().__init__(env)
+        self._info = checks.flag("info", info)
         self._game = game_of(env)
         self._measure = find_measure(self._game, measure)
         self._recording = self._game.recordings[0]
@@ -55,7 +60,11 @@ class RecordRegret(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorA
         """Step, and score the game if this ends it."""
         outcome = self.env.step(action)
         if (outcome[2] or outcome[3]) and self._game.over:
-            self.results.append(self.current())
+            self.results.append(result := self.current())
+            if self._info:
+                figures = {"regret": result.regret, "regret_upper": result.regret_upper}
+                figures |= {"loss": result.loss, "best_loss": result.comparator.loss}
+                return *outcome[:4], outcome[4] | {"regret": figures}
         return outcome
 
     def current(self) -> Result:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from admdp_agents.late import require_timely
 from admdp_gym.compiled import Floats, Ints
 from admdp_gym.core.rules import Info, Rules
 from admdp_gym.core.streams import derive
@@ -54,6 +55,7 @@ class Agent(Protocol):
     | Member | Meaning |
     |---|---|
     | `check(rules)` | Raises a `ValueError` for a game that it cannot play, without any work |
+    | `observe_late(arrival)` | In a game with a delay, takes each `Arrival`, after `observe` |
     | `diagnostics()` | A dict of numbers, read at each point of the curve |
     | `bound(rules)` | After a game, its theorem's `Bound` there, or None |
     | `owns_loop` | If true, `play` calls `learn(env, seed, progress)`, and not `act` |
@@ -133,9 +135,16 @@ def require_agent(agent: object) -> None:
         )
 
 
+def require_playable(agent: Any, rules: Any) -> None:
+    """Refuse a game that an agent says it cannot play."""
+    if callable(getattr(agent, "check", None)):
+        agent.check(rules)
+    require_timely(agent, rules)
+
+
 def is_built_in(code: object) -> bool:
     """Whether a class or a method is this package's own, and not a user's."""
-    return getattr(code, "__module__", "").startswith("admdp_agents.")
+    return str(getattr(code, "__module__", "")).startswith("admdp_agents.")
 
 
 def agent_seed(method: object, seed: int) -> int:

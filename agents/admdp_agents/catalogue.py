@@ -75,7 +75,7 @@ def default_agents(game: Any) -> tuple[str, ...]:
     if hasattr(game, "default_agent"):
         return (game.default_agent, *getattr(game, "fallback_agents", ()))
     listed = (names for kind, names in _DEFAULTS.items() if isinstance(game.rules, kind))
-    return next(listed, ("QLearning",))
+    return (*next(listed, ()), *["QLearning"] * bool(game.rules.feedback_delay)) or ("QLearning",)
 
 
 def make_agent(spec: Any) -> Any:

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from admdp_agents.agent import Mask, require_game
+from admdp_agents.agent import Mask, is_built_in, require_game, require_playable
 from admdp_agents.settings import described
 from admdp_gym.compiled import CompileError, has_hook, interpreted
 from admdp_gym.core import checks
 from admdp_gym.core.naming import Catalogue, is_named
-from admdp_gym.core.rules import Info, Revealed, Rules
+from admdp_gym.core.rules import Arrival, Info, Revealed, Rules
 from admdp_gym.core.streams import Rng, derive, make_rng
 
 P = TypeVar("P")
@@ -37,12 +37,14 @@ class CompiledAgent(ABC):
     | `observe(loss, terminal)` | After each step |
     | `observe_graph(*arrays)` | At a round's start, with all that is `rules.revealed_before` |
     | `observe_model(*arrays)` | After a round, or else a step, with `rules.revealed_after` |
+    | `observe_late(arrival)` | In its place in a game with a delay, for each `Arrival` |
 
     Attributes:
         version: Raise it when the agent depends on something other than its code, settings and
             files, and that has changed.
         compilable: False if the state holds a Python object, and must run in the step loop.
         takes_turns: Whether `act` and `observe` must alternate, as the agent counts steps.
+        takes_delay: Whether a built-in agent plays rightly in a game with a delay.
 
     Examples:
         >>> from typing import NamedTuple
@@ -65,6 +67,7 @@ class CompiledAgent(ABC):
     version: ClassVar[int] = 1
     compilable = True
     takes_turns = True
+    takes_delay = False
     _state: Any = None
 
     @abstractmethod
@@ -76,6 +79,11 @@ class CompiledAgent(ABC):
         require_game(self, rules, Rules, "admdp-gym's games")
 
     @property
+    def needs_timely_feedback(self) -> bool:
+        """Whether it refuses a delay. A user's own state plays on the anonymous reward."""
+        return is_built_in(self.init_state) and not self.takes_delay
+
+    @property
     def state(self) -> Any:
         """The state of the current game."""
         self._require_reset()
@@ -84,14 +92,18 @@ class CompiledAgent(ABC):
     def reset(self, rules: Any, seed: int = 0) -> None:
         """Forget everything, and get ready for a game with these rules."""
         self._state, self._rules, self._last_call, self._new_round = None, rules, "observe", True
-        self.check(rules)
+        require_playable(self, rules)
         state = self.init_state(rules, make_rng("agent", checks.seed(seed)))
         if not (hasattr(state, "__struct__") and hasattr(state, "act")):
             raise ValueError(
                 f"{type(self).__name__}.init_state must return a NamedTuple whose class has the "
                 f"decorator @struct and a method act(state, mask), not {checks.shown(state)}."
             )
-        self._state, self._before, self._after = state, rules.revealed_before, rules.revealed_after
+        self._state, self._before, self._after = (
+            state,
+            rules.revealed_before,
+            () if rules.feedback_delay else rules.revealed_after,
+        )
         if rules.discrete:
             self._states, self._all_actions = range(rules.states), np.ones(rules.actions, np.int8)
 
@@ -117,6 +129,14 @@ class CompiledAgent(ABC):
         self._new_round = terminated or truncated
         if self._after and (terminated or not self._rules.episodic):
             self._reveal("observe_model", self._after, info)
+
+    def observe_late(self, arrival: Arrival) -> None:
+        """In a game with a delay, call this after `observe`, for each of its `arrivals()`."""
+        self._require_reset()
+        if not (self._rules.feedback_delay and 0 < len(arrival.losses) <= self._rules.length):
+            raise ValueError(f"{self!r} was reset for a game in which {arrival} cannot arrive.")
+        if has_hook(self._state, "observe_late"):
+            self._call("observe_late", arrival)
 
     def __repr__(self) -> str:
         return described(self)

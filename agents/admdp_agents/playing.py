@@ -74,7 +74,9 @@ def play(
     )
     evaluation = bool(getattr(agent, "trained", False))
     result = score(game, paid, measure)
-    return result.labelled(diagnostics=diagnostics, evaluation=evaluation)
+    return result.labelled(
+        diagnostics=diagnostics, evaluation=evaluation, single_game=not evaluation
+    )
 
 
 def play_unscored(
@@ -123,7 +125,7 @@ def _play(agent: Any, env: gym.Env[Any, Any], seed: int, compiled: bool, watcher
         with explaining_errors(agent):
             play_compiled(game, cast(CompiledAgent, agent).state, watcher, watcher.stops)
     else:
-        _step_loop(PlanFollower(agent, game.rules) if plans(agent) else agent, env, first, watcher)
+        _step_loop(agent, env, first, watcher)
 
 
 def runs_compiled(agent: Agent | PlanningAgent, env: gym.Env[Any, Any]) -> bool:
@@ -146,19 +148,27 @@ def runs_compiled(agent: Agent | PlanningAgent, env: gym.Env[Any, Any]) -> bool:
         env = env.env
     if not isinstance(env, Game) or owns_loop(agent) or not follows_transition(env):
         return False
-    return plans(agent) or (
+    if plans(agent):
+        return not (env.rules.feedback_delay and hasattr(agent, "observe_late"))
+    return (
         isinstance(agent, CompiledAgent)
         and agent.compilable
         and getattr(agent.act, "__func__", None) is CompiledAgent.act
         and getattr(agent.observe, "__func__", None) is CompiledAgent.observe
+        and getattr(agent.observe_late, "__func__", None) is CompiledAgent.observe_late
     )
 
 
 def _step_loop(agent: Any, env: gym.Env[Any, Any], first: Any, watcher: Watcher) -> None:
     game, (obs, info) = game_of(env), first
+    observe_late = getattr(agent, "observe_late", None) if game.rules.feedback_delay else None
+    agent = PlanFollower(agent, game.rules) if plans(agent) else agent
     while True:
         obs, reward, terminated, truncated, info = env.step(agent.act(obs, info))
         agent.observe(obs, float(reward), terminated, truncated, info)
+        if observe_late:
+            for arrival in game.arrivals():
+                observe_late(arrival)
         if game.t >= watcher.due:
             watcher(game.t)
         if terminated or truncated or game.over:

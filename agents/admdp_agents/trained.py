@@ -4,11 +4,21 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from admdp_agents.sb3 import own_random_state
 from admdp_gym.core import checks
 from admdp_gym.core.rules import Info
+
+_WRAPPERS = {
+    "clock": "ClockObservation",
+    "action_mask": "MaskObservation",
+    "graph": "GraphObservation",
+    "action": "HistoryObservation",
+    "reward": "HistoryObservation",
+}
+"""The wrapper that adds each entry of an observation."""
 
 
 class TrainedPolicy:
@@ -58,6 +68,8 @@ class TrainedPolicy:
 
     def act(self, obs: Any, info: Info) -> Any:
         """The policy's action."""
+        if self._steps == 0 and hasattr(self.policy, "observation_space"):
+            _require_fit(self.policy.observation_space, obs)
         if self._normalizer:
             obs = self._normalizer.normalize_obs(obs)
         if not hasattr(self.policy, "predict"):
@@ -79,6 +91,24 @@ class TrainedPolicy:
         """Learn nothing."""
         if terminated or truncated:
             self._memory = None
+
+
+def _require_fit(space: Any, obs: Any) -> None:
+    """Refuse observations with other entries than a model was trained on."""
+    trained = set(space.spaces) if isinstance(space, gym.spaces.Dict) else set()
+    given = set(obs) if isinstance(obs, dict) else set()
+    for keys, fix in (trained - given, "Put the env under"), (given - trained, "Remove"):
+        if keys := keys - {"observations"}:
+            wrappers = {_WRAPPERS.get(key, f"the wrapper that adds {key!r}") for key in keys}
+            raise ValueError(
+                f"The model was trained on other observations: {space}. "
+                f"{fix} {' and '.join(sorted(wrappers))}."
+            )
+    if not trained and np.size(obs) != np.prod(space.shape):
+        raise ValueError(
+            f"The model was trained on observations of {space}, and got {checks.shown(obs)}. Put "
+            "the env under the wrappers that it was trained under, such as FlattenObservation."
+        )
 
 
 def _normalizer_of(model: Any) -> Any:

@@ -172,3 +172,27 @@ def test_no_temporary_folder_is_left(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     play(SB3Agent("A2C"), gym.make("ADMDP-v0", horizon=10))
     assert list(tmp_path.glob("SB3*")) == []
+
+
+def test_memory_history_a_callback_and_tensorboard(tmp_path):
+    seen = []
+
+    def callback(local, _):
+        seen.append(set(local["new_obs"]))
+        return True
+
+    logs = {"tensorboard_log": str(tmp_path)}
+    agent = SB3Agent("RecurrentPPO", history=True, callback=callback, **QUICK[PPO], **logs)
+    assert play(agent, gym.make("ADMDP-v0", horizon=70, delay=3)).complete
+    assert seen == [{"observations", "action", "reward"}] * 70
+    assert list(tmp_path.rglob("events.*"))
+
+
+def test_a_trained_model_names_the_wrapper_that_is_missing_or_extra():
+    env = gym.make("ADMDP-v0", horizon=10)
+    clocked, plain = A2C("MultiInputPolicy", ClockObservation(env)), A2C("MlpPolicy", env)
+    with pytest.raises(ValueError, match="Put the env under ClockObservation"):
+        play(TrainedPolicy(clocked), env)
+    with pytest.raises(ValueError, match="Remove ClockObservation"):
+        play(TrainedPolicy(plain), ClockObservation(env))
+    assert not play(TrainedPolicy(clocked), ClockObservation(env)).single_game

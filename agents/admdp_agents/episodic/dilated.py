@@ -9,8 +9,8 @@ from admdp_agents.agent import require_argument
 from admdp_agents.episodic.confidence import LOWER, UPPER, ConfidenceSet, confidence_set, pinned_to
 from admdp_agents.episodic.episodes import (
     Episode,
-    Episodes,
     EpisodicAgent,
+    Pair,
     checked_constants,
     checked_rate,
     episodes,
@@ -18,7 +18,7 @@ from admdp_agents.episodic.episodes import (
 )
 from admdp_agents.episodic.projection import expected
 from admdp_agents.weights import softmax
-from admdp_gym.compiled import Floats, jit, struct
+from admdp_gym.compiled import Floats, inlined, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
 from admdp_gym.episodic.rules import EpisodicRules
@@ -49,6 +49,11 @@ class DilatedLearner(NamedTuple):
     eta: float
     gamma: float
     dilation: float
+
+    @inlined
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """It takes none from the play."""
+        return 1.0
 
     @jit
     def plan(self, policy: Floats) -> None:
@@ -152,7 +157,7 @@ class DilatedBonuses(EpisodicAgent):
         if rules.total_only:
             require_argument(self, rules, "known", True)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """The uniform policy."""
         layers, states, actions = rules.shape
         pairs = int(states_in_play(rules, rules.kernel).sum()) * actions

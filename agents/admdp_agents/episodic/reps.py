@@ -1,7 +1,7 @@
 """The agents that keep an occupancy measure, and play the policy that it implies."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,15 +16,16 @@ from admdp_agents.episodic.divergences import (
 )
 from admdp_agents.episodic.episodes import (
     Episode,
-    Episodes,
     EpisodicAgent,
+    Pair,
     checked_constants,
     checked_rate,
     episodes,
     states_in_play,
 )
 from admdp_agents.episodic.projection import Projection, projection
-from admdp_gym.compiled import Floats, Scalars, jit, struct
+from admdp_agents.late import mean_delay
+from admdp_gym.compiled import Floats, Scalars, inlined, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
 from admdp_gym.episodic.rules import EpisodicRules
@@ -54,6 +55,11 @@ class OREPSLearner(NamedTuple):
         self.solver.solve()
         copy(self.solver.policy, policy)
 
+    @inlined
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """q."""
+        return math.exp(self.solver.flow.log_mass[pair])
+
     @jit
     def learn(self, episode: Episode, policy: Floats) -> None:
         """Multiply."""
@@ -62,7 +68,7 @@ class OREPSLearner(NamedTuple):
             _descend(z, self.eta, episode.table)
         for h in range(0 if self.full else len(z)):
             pair = h, episode.states[h], episode.actions[h]
-            z[pair] -= self.eta * episode.losses[h] / (math.exp(z[pair]) + self.gamma)
+            z[pair] -= self.eta * episode.losses[h] / (episode.chances[h] + self.gamma)
 
 
 class OREPS(EpisodicAgent):
@@ -73,6 +79,8 @@ class OREPS(EpisodicAgent):
             with 4 times the rate.
         eta: A rate in place of either.
         gamma: Implicit exploration, added to q in the bandit estimate. The paper has none.
+        delay_adapted: Under a delay, whether to divide by the larger of q at the time of play and
+            q at the time of arrival (Jin, Lancewicki, Luo, Mansour and Rosenberg, 2022).
 
     Raises:
         ValueError: For a setting out of range; in `reset`, for a game that it cannot play; and
@@ -86,25 +94,32 @@ class OREPS(EpisodicAgent):
         True
     """
 
-    needs_kernel = True
+    needs_kernel = takes_delay = True
 
     def __init__(
-        self, constants: str = "published", eta: float | None = None, gamma: float = 0.0
+        self,
+        constants: str = "published",
+        eta: float | None = None,
+        gamma: float = 0.0,
+        delay_adapted: bool = False,
     ) -> None:
+        self.delay_adapted = checks.flag("delay_adapted", delay_adapted)
         self.constants, self.eta = checked_constants(constants), checked_rate("eta", eta)
         self.gamma = checks.number("gamma", gamma)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """The table that is uniform in each layer, which the first episode projects."""
         assert rules.kernel is not None
-        eta = self.eta or self._published(rules)[0] * _rate_factor(self.constants)
+        eta = self.eta or self._published(rules)[0] * _rate_factor(self.constants, rules)
         rule = KullbackLeibler(np.zeros(rules.shape))
         solver = projection(rule, states_in_play(rules, rules.kernel), rules.kernel)
-        return episodes(rules, OREPSLearner(solver, eta, self.gamma, rules.feedback == "full"), rng)
+        learner = OREPSLearner(solver, eta, self.gamma, rules.feedback == "full")
+        return episodes(rules, learner, rng, self.delay_adapted)
 
     def bound(self, rules: EpisodicRules) -> Bound | None:
         """For the published constants: 2H √(K D), or 2 √(H X A K D) with bandit feedback."""
         published = (self.constants, self.eta, self.gamma) == ("published", None, 0.0)
+        published &= mean_delay(rules) == 0.0
         return Bound("Zimin and Neu's bound", self._published(rules)[1]) if published else None
 
     def _published(self, rules: EpisodicRules) -> tuple[float, float]:
@@ -118,8 +133,12 @@ class OREPS(EpisodicAgent):
         return math.sqrt(spread / moments), 2 * math.sqrt(spread * moments)
 
 
-def _rate_factor(constants: str) -> float:
-    return _PRACTICAL_RATE if constants == "practical" else 1.0
+def _rate_factor(constants: str, rules: EpisodicRules) -> float:
+    """That of the constants, over √(1 + H d / M): a mean delay d adds H d to the moment M."""
+    layers, states, actions = rules.shape
+    moment = layers if rules.feedback == "full" else (1 + (layers - 1) * states) * actions
+    slowing = math.sqrt(1 + layers * mean_delay(rules) / moment)
+    return (_PRACTICAL_RATE if constants == "practical" else 1.0) / slowing
 
 
 class Count(Scalars):
@@ -143,15 +162,18 @@ class TsallisLearner(NamedTuple):
         self.solver.solve()
         copy(self.solver.policy, policy)
 
+    @inlined
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """q."""
+        return math.exp(self.solver.flow.log_mass[pair])
+
     @jit
     def learn(self, episode: Episode, policy: Floats) -> None:
         """Add the estimates."""
         self.scalars.k += 1
         for h in range(len(policy)):
             pair = h, episode.states[h], episode.actions[h]
-            self.solver.rule.L[pair] += episode.losses[h] / math.exp(
-                self.solver.flow.log_mass[pair]
-            )
+            self.solver.rule.L[pair] += episode.losses[h] / episode.chances[h]
 
 
 class TsallisREPS(EpisodicAgent):
@@ -163,6 +185,7 @@ class TsallisREPS(EpisodicAgent):
     Args:
         constants: `"published"` or `"practical"`. They are the same, as η = 1/√k learns well.
         scale: Multiplies η.
+        delay_adapted: As in `OREPS`.
 
     Raises:
         ValueError: For a setting out of range; in `reset`, for a game that it cannot play; and
@@ -175,18 +198,21 @@ class TsallisREPS(EpisodicAgent):
         True
     """
 
-    needs_kernel = True
+    needs_kernel = takes_delay = True
 
-    def __init__(self, constants: str = "published", scale: float = 1.0) -> None:
+    def __init__(
+        self, constants: str = "published", scale: float = 1.0, delay_adapted: bool = False
+    ) -> None:
+        self.delay_adapted = checks.flag("delay_adapted", delay_adapted)
         self.constants = checked_constants(constants)
         self.scale = checks.number("scale", scale, 1e-6, 1e6)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """No losses yet. A table of ones stands for that, as it costs every policy the same."""
         assert rules.kernel is not None
         rule = Tsallis(np.ones(rules.shape), TsallisScalars())
         solver = projection(rule, states_in_play(rules, rules.kernel), rules.kernel)
-        return episodes(rules, TsallisLearner(solver, self.scale, Count()), rng)
+        return episodes(rules, TsallisLearner(solver, self.scale, Count()), rng, self.delay_adapted)
 
 
 @struct
@@ -206,6 +232,13 @@ class UOBREPSLearner(NamedTuple):
         copy(self.solver.policy, policy)
 
     @jit
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """u, which full feedback does not need."""
+        if self.full:
+            return 1.0
+        return float(self.confidence.reach(policy, pair[0], pair[1], UPPER) * policy[pair])
+
+    @jit
     def learn(self, episode: Episode, policy: Floats) -> None:
         """Multiply, and only then count the episode's transitions."""
         z = self.solver.rule.z
@@ -213,9 +246,7 @@ class UOBREPSLearner(NamedTuple):
             _descend(z, self.eta, episode.table)
         for h in range(0 if self.full else len(z)):
             pair = h, episode.states[h], episode.actions[h]
-            if episode.losses[h] > 0.0:
-                u = self.confidence.reach(policy, h, episode.states[h], UPPER) * policy[pair]
-                z[pair] -= self.eta * episode.losses[h] / (u + self.gamma)
+            z[pair] -= self.eta * episode.losses[h] / (episode.chances[h] + self.gamma)
         self.confidence.add(episode)
 
 
@@ -229,6 +260,7 @@ class UOBREPS(EpisodicAgent):
             hundredth of the confidence set's logarithm.
         eta, gamma: The rate and the implicit exploration, in place of either's.
         delta: The chance that the confidence set may fail.
+        delay_adapted: As in `OREPS`, with u for q.
 
     Raises:
         ValueError: For a setting out of range; in `reset`, for a game that it cannot play; and
@@ -241,20 +273,24 @@ class UOBREPS(EpisodicAgent):
         True
     """
 
+    takes_delay = True
+
     def __init__(
         self,
         constants: str = "published",
         eta: float | None = None,
         gamma: float | None = None,
         delta: float = 0.05,
+        delay_adapted: bool = False,
     ) -> None:
+        self.delay_adapted = checks.flag("delay_adapted", delay_adapted)
         self.constants, self.delta = (
             checked_constants(constants),
             checks.number("delta", delta, 1e-300),
         )
         self.eta, self.gamma = checked_rate("eta", eta), checked_rate("gamma", gamma)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """The flow that is uniform in each layer."""
         (layers, states, actions), alive = rules.shape, states_in_play(rules, None)
         count, full = int(alive.sum()), rules.feedback == "full"
@@ -273,6 +309,8 @@ class UOBREPS(EpisodicAgent):
             confidence.high,
             np.zeros(states),
         )
-        eta, gamma = self.eta or rate * _rate_factor(self.constants), self.gamma or rate
+        eta, gamma = self.eta or rate * _rate_factor(self.constants, rules), self.gamma or rate
         solver = projection(rule, alive, uniform)
-        return episodes(rules, UOBREPSLearner(solver, confidence, eta, gamma, full), rng)
+        return episodes(
+            rules, UOBREPSLearner(solver, confidence, eta, gamma, full), rng, self.delay_adapted
+        )

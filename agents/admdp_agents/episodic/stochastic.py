@@ -1,14 +1,14 @@
 """Two agents for losses with fixed means. Neither reads the kernel."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from admdp_agents.episodic.episodes import (
     Episode,
-    Episodes,
     EpisodicAgent,
+    Pair,
     checked_constants,
     checked_rate,
     episodes,
@@ -50,6 +50,11 @@ class OptimisticValues(NamedTuple):
     sums: Floats
     values: Floats
     bonus: float
+
+    @inlined
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """It takes none from the play."""
+        return 1.0
 
     @jit
     def plan(self, policy: Floats) -> None:
@@ -97,7 +102,7 @@ class UCBVI(EpisodicAgent):
         True
     """
 
-    cubic = False
+    cubic, takes_delay = False, True
 
     def __init__(
         self, constants: str = "published", scale: float | None = None, delta: float = 0.05
@@ -105,7 +110,7 @@ class UCBVI(EpisodicAgent):
         self.constants, self.scale = checked_constants(constants), checked_rate("scale", scale)
         self.delta = checks.number("delta", delta, 1e-300)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """No counts yet."""
         (layers, states, actions), count = rules.shape, int(states_in_play(rules, None).sum())
         log = math.log(5 * count * actions * rules.horizon * layers) - math.log(self.delta)
@@ -132,6 +137,11 @@ class SampledValues(NamedTuple):
     rows: Floats
     values: Floats
     rng: Rng
+
+    @inlined
+    def chance(self, policy: Floats, pair: Pair) -> float:
+        """It takes none from the play."""
+        return 1.0
 
     @jit
     def plan(self, policy: Floats) -> None:
@@ -175,12 +185,12 @@ class PSRL(EpisodicAgent):
         True
     """
 
-    cubic = False
+    cubic, takes_delay = False, True
 
     def __init__(self, constants: str = "published") -> None:
         self.constants = checked_constants(constants)
 
-    def init_state(self, rules: EpisodicRules, rng: Rng) -> Episodes:
+    def init_state(self, rules: EpisodicRules, rng: Rng) -> Any:
         """The priors."""
         layers, states, actions = rules.shape
         counts = np.full((layers - 1, states, actions, states), 1 / states)

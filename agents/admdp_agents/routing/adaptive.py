@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from admdp_agents.compiled_agent import CompiledAgent
-from admdp_agents.routing.router import Router, require_routing, router
+from admdp_agents.routing.router import chooser_of, require_routing, router
 from admdp_agents.routing.weights import RouteWeights, route_weights
-from admdp_gym.compiled import Floats, Ints, Scalars, jit, struct
+from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
 from admdp_gym.routing.rules import RoutingRules
@@ -47,6 +47,16 @@ class AdaptiveRoutes(NamedTuple):
         """Fill `route`, and give its length."""
         self.weights.weigh()
         return self.weights.draw(self.rng, route)
+
+    @inlined
+    def chance(self, link: int) -> float:
+        """The link's expected uses in the current round."""
+        return float(self.weights.uses[link])
+
+    @inlined
+    def recall(self, link: int, chance: float) -> None:
+        """Put back those of an earlier round. The next `choose` works them out afresh."""
+        self.weights.uses[link] = chance
 
     @jit
     def update(self, route: Ints, losses: Floats) -> None:
@@ -87,6 +97,8 @@ class AdaptiveRouter(CompiledAgent):
         True
     """
 
+    takes_delay = True
+
     def __init__(self, scale: float = 1.0) -> None:
         self.scale = checks.number("scale", scale, 1e-9, 1e9)
 
@@ -99,7 +111,7 @@ class AdaptiveRouter(CompiledAgent):
                 f"of {MAX_UNROLLED:,}. Lower max_hops, or use CombUCB1."
             )
 
-    def init_state(self, rules: RoutingRules, rng: Rng) -> Router:
+    def init_state(self, rules: RoutingRules, rng: Rng) -> Any:
         """The state before the first round."""
         weights = route_weights(rules)
         weights.logs[:-1] = -np.log(rules.degrees[rules.edges[:, 0]])
@@ -111,4 +123,4 @@ class AdaptiveRouter(CompiledAgent):
 
     def diagnostics(self) -> dict[str, float]:
         """The rate η."""
-        return {"eta": float(self.state.chooser.scalars.eta)}
+        return {"eta": float(chooser_of(self.state).scalars.eta)}

@@ -11,7 +11,7 @@ import scipy.linalg
 from admdp_agents.admdp.bandits.geometric import GeometricHedge, over_listing
 from admdp_agents.admdp.bandits.spanners import Listing, barycentric_spanner
 from admdp_agents.compiled_agent import CompiledAgent
-from admdp_agents.routing.router import Router, require_routing, router
+from admdp_agents.routing.router import require_routing, router
 from admdp_gym.compiled import Floats, Ints, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
@@ -121,7 +121,7 @@ class GeometricRouter(CompiledAgent):
         require_routing(self, rules, "bandit", "semi_bandit", "full")
         list_routes(rules)
 
-    def init_state(self, rules: RoutingRules, rng: Rng) -> Router:
+    def init_state(self, rules: RoutingRules, rng: Rng) -> Any:
         """The state before the first round."""
         listing = _listing(rules)
         hedge = over_listing(listing, rng)

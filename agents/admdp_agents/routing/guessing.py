@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from admdp_agents.routing.router import Router, router
-from admdp_gym.compiled import Floats, Ints, jit, struct
+from admdp_agents.routing.router import router
+from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
 from admdp_gym.routing.rules import Roads, RoutingRules
 from admdp_gym.shortest_path.rules import Graph, Layers
 
@@ -40,6 +40,15 @@ class Guessing(NamedTuple):
             self.weights[self.roads.links[i]] = self.guesses[0, i]
         return self.roads.cheapest(self.weights, self.costs, route)
 
+    @inlined
+    def chance(self, link: int) -> float:
+        """It needs none."""
+        return 1.0
+
+    @inlined
+    def recall(self, link: int, chance: float) -> None:
+        """It needs none."""
+
     @jit
     def update(self, route: Ints, losses: Floats) -> None:
         """Let the model learn."""
@@ -48,7 +57,7 @@ class Guessing(NamedTuple):
         self.model.learn(self.numbers[: len(route)], losses)
 
 
-def guessing_router(rules: RoutingRules, model: Any) -> Router:
+def guessing_router(rules: RoutingRules, model: Any) -> Any:
     """The state of an agent with this model, before its first round."""
     links, zero = len(rules.links), np.zeros(1, dtype=np.int64)
     chooser = Guessing(

@@ -7,7 +7,7 @@ import numpy as np
 
 from admdp_agents.agent import Bound, Mask
 from admdp_agents.compiled_agent import CompiledAgent
-from admdp_agents.routing.router import Router, require_routing, router
+from admdp_agents.routing.router import require_routing, router
 from admdp_gym.compiled import Floats, Ints, inlined, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
@@ -41,12 +41,12 @@ class PerturbedTotals(NamedTuple):
 class PerturbedLeaderState(NamedTuple):
     """The state of `PerturbedLeader`."""
 
-    router: Router
+    router: Any
 
     @inlined
     def act(self, state: int, mask: Mask) -> int:
         """The route's next link."""
-        return self.router.act(state, mask)
+        return int(self.router.act(state, mask))
 
     @inlined
     def observe(self, loss: float, terminal: bool) -> None:

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from admdp_agents.agent import Mask, require_argument, require_game
+from admdp_agents.late import Round, remembered_times
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, struct
+from admdp_gym.core.rules import Arrival
 from admdp_gym.routing.rules import Roads, RoutingRules
 
 
@@ -50,10 +52,58 @@ class Router(NamedTuple):
             self.chooser.update(self.route[: s.length], self.losses[: s.length])
 
 
-def router(rules: RoutingRules, chooser: Any) -> Router:
+@struct
+class LateRouter(NamedTuple):
+    """The same under a delay.
+
+    The chooser's `chance(link)` is what it needs to know of a link as it was when the route was
+    chosen, and `recall(link, chance)` gives that back before the `update`.
+
+    Attributes:
+        routes, chances: Rings of rounds.
+    """
+
+    router: Router
+    routes: Ints
+    chances: Floats
+    scalars: Round
+
+    @inlined
+    def act(self, state: int, mask: Mask) -> int:
+        """The route's next link."""
+        return self.router.act(state, mask)
+
+    @inlined
+    def observe(self, loss: float, terminal: bool) -> None:
+        """Remember the link."""
+        s, place = self.router.scalars, self.scalars.t % len(self.routes)
+        self.routes[place, s.step] = link = self.router.route[s.step]
+        self.chances[place, s.step] = self.router.chooser.chance(link)
+        s.step += 1
+        self.scalars.t += terminal
+
+    @inlined
+    def observe_late(self, arrival: Arrival) -> None:
+        """Learn from a remembered route."""
+        place, length = arrival.time % len(self.routes), len(arrival.losses)
+        for step in range(length):
+            self.router.chooser.recall(self.routes[place, step], self.chances[place, step])
+        self.router.chooser.update(self.routes[place, :length], arrival.losses)
+
+
+def router(rules: RoutingRules, chooser: Any) -> Router | LateRouter:
     """A router before its first round."""
     route, losses = np.zeros(rules.max_hops, dtype=np.int64), np.zeros(rules.max_hops)
-    return Router(chooser, rules.roads(), route, losses, RouterScalars())
+    timely = Router(chooser, rules.roads(), route, losses, RouterScalars())
+    if not rules.feedback_delay:
+        return timely
+    shape = remembered_times(rules, 2 * rules.max_hops), rules.max_hops
+    return LateRouter(timely, np.zeros(shape, dtype=np.int64), np.zeros(shape), Round())
+
+
+def chooser_of(state: Router | LateRouter) -> Any:
+    """A router's chooser."""
+    return (state.router if isinstance(state, LateRouter) else state).chooser
 
 
 def require_routing(agent: object, rules: Any, *feedback: str) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from admdp_agents.compiled_agent import CompiledAgent
 from admdp_agents.routing.dijkstra import Dijkstra, dijkstra
-from admdp_agents.routing.router import Router, require_routing, router
+from admdp_agents.routing.router import chooser_of, require_routing, router
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
 from admdp_gym.core import checks
 from admdp_gym.core.streams import Rng
@@ -56,7 +56,8 @@ class Tracker(NamedTuple):
 
     Attributes:
         means: `[link, rate]`.
-        uses, doubts, used_at: Each link's count, one over its root, and the latest round.
+        uses, doubts: Each link's count of losses, and one over its root.
+        used_at, heard_at: The latest round in which it was used, and in which a loss of it came.
         gains: `[rest, rate]`.
         errors: Each rate's squared errors of prediction, over all links.
     """
@@ -66,6 +67,7 @@ class Tracker(NamedTuple):
     uses: Floats
     doubts: Floats
     used_at: Ints
+    heard_at: Ints
     gains: Floats
     errors: Floats
     search: Dijkstra
@@ -91,7 +93,19 @@ class Tracker(NamedTuple):
         s.change = 1.0 - errors[s.rate] / errors[0] if s.rate else 0.0
         s.optimism, s.least_doubt = c.optimism * (1.0 - s.change), math.sqrt(_RATES[s.rate] / 2)
         s.curiosity = c.change_curiosity * s.change + c.curiosity * s.t ** (-2 / 3)
-        return self.search.cheapest(self, route)
+        length = self.search.cheapest(self, route)
+        for step in range(length):
+            self.used_at[route[step]] = s.t
+        return length
+
+    @inlined
+    def chance(self, link: int) -> float:
+        """It needs none."""
+        return 1.0
+
+    @inlined
+    def recall(self, link: int, chance: float) -> None:
+        """It needs none."""
 
     @jit
     def update(self, route: Ints, losses: Floats) -> None:
@@ -100,12 +114,12 @@ class Tracker(NamedTuple):
             link = route[step]
             self.uses[link] += 1.0
             share = 1.0 / self.uses[link]
-            rest = min(self.scalars.t - self.used_at[link], _LONGEST_REST)
+            rest = min(max(1, self.scalars.t - self.heard_at[link]), _LONGEST_REST)
             for rate in range(len(_RATES)):
                 error = losses[step] - self.means[link, rate]
                 self.errors[rate] += error * error * (share < 1.0)
                 self.means[link, rate] += max(share, self.gains[rest, rate]) * error
-            self.doubts[link], self.used_at[link] = math.sqrt(share), self.scalars.t
+            self.doubts[link], self.heard_at[link] = math.sqrt(share), self.scalars.t
 
 
 class TrackingRouter(CompiledAgent):
@@ -128,6 +142,8 @@ class TrackingRouter(CompiledAgent):
         True
     """
 
+    takes_delay = True
+
     def __init__(self, constants: Mapping[str, float] | None = None) -> None:
         self.constants, self._constants = constants, checks.constants(Constants(), constants)
         checks.number("randomness", self._constants.randomness)
@@ -137,7 +153,7 @@ class TrackingRouter(CompiledAgent):
         """Refuse another game, and one that hides the links' losses."""
         require_routing(self, rules, "semi_bandit", "full")
 
-    def init_state(self, rules: RoutingRules, rng: Rng) -> Router:
+    def init_state(self, rules: RoutingRules, rng: Rng) -> Any:
         """The state before the first round."""
         m, rests = len(rules.edges), np.arange(_LONGEST_REST + 1)[:, None]
         tracker = Tracker(
@@ -146,6 +162,7 @@ class TrackingRouter(CompiledAgent):
             uses=np.zeros(m),
             doubts=np.ones(m),
             used_at=np.zeros(m, dtype=np.int64),
+            heard_at=np.zeros(m, dtype=np.int64),
             gains=1 - (1 - np.array(_RATES)) ** rests,
             errors=np.zeros(len(_RATES)),
             search=dijkstra(rules),
@@ -156,4 +173,4 @@ class TrackingRouter(CompiledAgent):
 
     def diagnostics(self) -> dict[str, float]:
         """The share of the losses' variance that it takes for change."""
-        return {"change": float(self.state.chooser.scalars.change)}
+        return {"change": float(chooser_of(self.state).scalars.change)}

@@ -87,6 +87,8 @@ class CombUCB1(CompiledAgent):
         True
     """
 
+    takes_delay = True
+
     def check(self, rules: Any) -> None:
         """Refuse a game that hides what it needs."""
         require_plannable(self, rules, "semi_bandit", "full")
@@ -111,6 +113,8 @@ class CombinatorialThompson(CompiledAgent):
         >>> play(CombinatorialThompson(), gym.make("OnlineShortestPath-v0", horizon=100)).complete
         True
     """
+
+    takes_delay = True
 
     def check(self, rules: Any) -> None:
         """Refuse a game that hides what it needs."""

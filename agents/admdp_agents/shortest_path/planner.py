@@ -5,16 +5,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from admdp_agents.agent import Mask, require_argument
+from admdp_agents.late import remembered_times
 from admdp_agents.routing.guessing import guessing_router
 from admdp_agents.shortest_path.requirements import require_view
 from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
+from admdp_gym.core.rules import Arrival
 from admdp_gym.routing.rules import RoutingRules
 from admdp_gym.shortest_path.rules import Graph, Layers, ShortestPathRules
 
 
 class PlannerScalars(Scalars):
-    """The step within the round."""
+    """The round, and the step within it."""
 
+    t: int = 0
     step: int = 0
 
 
@@ -24,6 +27,7 @@ class Planner(NamedTuple):
 
     The `model` has the compiled methods `guess(layers, graph, edges, weights)`, which fills the
     `[nodes, actions]` weights, and `learn(path, losses)`.
+    Under a delay, `paths` is a ring of rounds.
     """
 
     model: Any
@@ -32,6 +36,7 @@ class Planner(NamedTuple):
     weights: Floats
     distances: Floats
     path: Ints
+    paths: Ints
     losses: Floats
     scalars: PlannerScalars
 
@@ -57,7 +62,17 @@ class Planner(NamedTuple):
     @inlined
     def observe(self, loss: float, terminal: bool) -> None:
         """Note the loss."""
-        self.losses[self.scalars.step] = loss
+        s = self.scalars
+        self.losses[s.step] = loss
+        if len(self.paths):
+            self.paths[s.t % len(self.paths), s.step] = self.path[s.step]
+        s.t += terminal
+
+    @jit
+    def observe_late(self, arrival: Arrival) -> None:
+        """Learn from a remembered path."""
+        path = self.paths[arrival.time % len(self.paths), : len(arrival.losses)]
+        self.model.learn(path, arrival.losses)
 
     @jit
     def observe_model(self, graph: Graph, losses: Floats) -> None:
@@ -89,6 +104,7 @@ def planner(rules: ShortestPathRules | RoutingRules, model: Any) -> Any:
         weights=np.zeros(rules.possible.shape),
         distances=np.zeros(rules.states),
         path=np.zeros(rules.length, dtype=np.int64),
+        paths=np.zeros((remembered_times(rules, rules.length), rules.length), dtype=np.int64),
         losses=np.zeros(rules.length),
         scalars=PlannerScalars(),
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from admdp_agents import make_agent, play, runs_compiled
+from admdp_agents.agent import require_playable
 from admdp_agents.catalogue import default_agents
 from admdp_agents.settings import described
 from admdp_bench.answers import least_loss, unit_of, usual_route
@@ -109,9 +110,7 @@ def _default_agent(game: Game[Any]) -> Any:
     """The game's own; or where that refuses, the first of its fallbacks that does not."""
 
     def checked(name: str) -> Any:
-        agent = make_agent(name)
-        if callable(getattr(agent, "check", None)):
-            agent.check(game.rules)
+        require_playable(agent := make_agent(name), game.rules)
         return agent
 
     first, *others = default_agents(game)

@@ -1,7 +1,8 @@
 """An experiment's games and agents, with their labels given and their grids expanded."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -12,7 +13,7 @@ from admdp_bench.runs.experiment import AgentEntry, Experiment, GameEntry
 from admdp_bench.runs.grids import as_cell, combinations, flattened, labelled, with_values
 from admdp_bench.runs.users_code import users_place
 from admdp_gym import Game
-from admdp_gym.core.naming import imported, is_named
+from admdp_gym.core.naming import imported, is_named, resolved
 from admdp_gym.files.paths import existing
 
 E = TypeVar("E", GameEntry, AgentEntry)
@@ -135,7 +136,7 @@ def _matching(text: str, entries: Sequence[Expanded[Any]]) -> set[str]:
 
 
 def located(kind: type[Game[Any]], arguments: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """A game's arguments with their files found, and a user's `module:Class` adversary made."""
+    """A game's arguments with their files found, and a user's `module:Class` objects made."""
 
     def locate(key: str, value: Any) -> Any:
         if key in kind.file_arguments and isinstance(value, dict) and "path" in value:
@@ -145,6 +146,22 @@ def located(kind: type[Game[Any]], arguments: Mapping[str, Any], folder: Path) -
         )
         if key in kind.file_arguments and names_one:
             return existing(folder / Path(value).expanduser())
-        return (imported(key, value) or value) if key == "adversary" and is_named(value) else value
+        if key not in ("adversary", "delay") or not is_named(value):
+            return value
+        if isinstance(value, dict) and value.get("name") == "corrupted" and "base" in value:
+            return value | {"base": locate(key, value["base"])}
+        return imported(key, value) or value
 
     return {key: locate(key, value) for key, value in arguments.items()}
+
+
+def wrapper_of(spec: Any) -> Callable[[Any], Any]:
+    """One of a game's `wrappers`, as a function of the env."""
+    if callable(spec):
+        return functools.partial(spec)
+    if not (found := is_named(spec) and resolved("wrapper", spec)):
+        raise ValueError(
+            f"{spec!r} names no wrapper. Write module:Class, such as admdp_gym:ClockObservation, "
+            "or a table with that name and its arguments."
+        )
+    return functools.partial(found[1], **found[2])

@@ -87,6 +87,7 @@ class GameEntry(_Entry):
     visits: StrictBool = False
     sweep: Sweep | None = None
     tune_on: dict[str, Any] = {}
+    wrappers: list[Any] = []
 
 
 class AgentEntry(_Entry):

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from admdp_agents import WrongGameError, make_agent
-from admdp_agents.agent import plans, require_agent
+from admdp_agents.agent import plans, require_agent, require_playable
 from admdp_agents.plans import require_plannable
 from admdp_bench.answers import unit_of
 from admdp_bench.runs import work
-from admdp_bench.runs.entries import Expanded, at, located, select
+from admdp_bench.runs.entries import Expanded, at, located, select, wrapper_of
 from admdp_bench.runs.experiment import AgentEntry, Experiment, GameEntry
 from admdp_bench.runs.fingerprints import Fingerprinter, Parcel, versions
 from admdp_bench.runs.records import AgentRecord, GameRecord, Manifest, Variant
@@ -125,13 +125,15 @@ class _Planner:
         # A game that names its one instance keeps the seeds as they are.
         apart = max(_SEEDS_APART, 10 ** len(str(top.seeds[-1]))) * ("instance" not in each.settings)
         scoring = [self._setting(entry, key) for key in ("measure", "points", "visits")]
-        shared = self._fingerprinter.fingerprint((kind, arguments, scoring))
+        with at("wrappers"):
+            wrappers = tuple(map(wrapper_of, entry.wrappers))
+        shared = self._fingerprinter.fingerprint((kind, arguments, scoring, wrappers))
         labels, variants = self._entrants(entry), []
         for horizon in horizons:
             built = {}
             for instance in instances:
                 game = call(name, kind, _given(arguments, horizon=horizon, instance=instance))
-                match = self._match(game, entry)
+                match = self._match(game, entry)._replace(wrappers=wrappers)
                 built[instance or 0] = game, self._fingerprinter.parcel(match)
             for instance, (game, parcel) in _distinct(built).items():
                 self._parcels[parcel.fingerprint] = parcel
@@ -143,7 +145,9 @@ class _Planner:
                         seed_offset=instance * apart,
                     )
                 )
-                game.reset(seed=0)
+                with at("wrappers"):
+                    env = match._replace(game=game).env()
+                env.reset(seed=0)
                 labels = [label for label in labels if self._plays(label, game, entry)]
         return GameRecord(
             **each.record(),
@@ -199,8 +203,7 @@ class _Planner:
         try:
             if plans(agent):
                 require_plannable(agent, game.rules)
-            if callable(getattr(agent, "check", None)):
-                agent.check(game.rules)
+            require_playable(agent, game.rules)
         except ValueError as error:
             if isinstance(error, WrongGameError) and not named:
                 return False

@@ -1,9 +1,11 @@
 """What a worker does: one agent's game, or one seed's comparator."""
 
 import contextlib
+import functools
 import time
 import traceback
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +34,14 @@ class Match(NamedTuple):
     measure: Measure
     points: tuple[int, ...]
     visits: bool
+    wrappers: tuple[Callable[[Any], Any], ...] = ()
+
+    def env(self) -> Any:
+        """The game under new wrappers, the first innermost."""
+        env = functools.reduce(lambda inner, wrap: wrap(inner), self.wrappers, self.game)
+        if getattr(env, "unwrapped", None) is not self.game:
+            raise ValueError(f"They give {env!r}. Each must be a gymnasium.Wrapper of its env.")
+        return env
 
 
 class Task(NamedTuple):
@@ -120,7 +130,12 @@ def _answer(match: Match, seed: int) -> dict[str, Any]:
 def _play(agent: Any, match: Match, seed: int) -> dict[str, Any]:
     game, began = match.game, time.process_time() - compile_seconds()
     paid, diagnostics = play_unscored(
-        agent, game, seed, points=match.points, visits=match.visits, expected=match.measure.expected
+        agent,
+        match.env(),
+        seed,
+        points=match.points,
+        visits=match.visits,
+        expected=match.measure.expected,
     )
     seconds = max(0.0, time.process_time() - compile_seconds() - began)
     if not game.over:

@@ -19,6 +19,7 @@ from admdp_agents import (
     QLearning,
     ReductionPlayer,
     ScalablePlayer,
+    TrackingRouter,
     play,
 )
 from admdp_agents.playing import play_unscored
@@ -74,11 +75,39 @@ def benchmarks(size: float, geant: Path | None = None) -> Iterator[Benchmark]:
     networks: dict[str, dict[str, Any]] = {"20 nodes": {}}
     if geant is not None:
         networks["Geant"] = {"graph": geant, "source": "PT", "target": "FI", "max_hops": 10}
+    yield Benchmark(
+        Runner("play(TrackingRouter()), rounds", _playing(TrackingRouter(), n(10**6), _ROUTING)),
+        Runner("play(AdaptiveRouter())", _playing(AdaptiveRouter(), n(10**6), _ROUTING)),
+        _drawing(_ROUTING, horizon=n(10**6)),
+    )
     for name, network in networks.items():
         routing = _playing(AdaptiveRouter(), n(10**6), _ROUTING, **network)
         ours = Runner(f"play(AdaptiveRouter()), {name}, rounds", routing)
         yield Benchmark(ours, lake, _drawing(_ROUTING, horizon=n(10**6), **network))
     yield from _episodic_benchmarks(n(30_000))
+    yield from delay_benchmarks(size)
+
+
+def delay_benchmarks(size: float) -> Iterator[Benchmark]:
+    """Compiled play and native copies with a delay of 100, beside the same with none."""
+    for agent, game, times in (
+        (QLearning(), "ADMDP-v0", 5e6),
+        (ScalablePlayer(), "ADMDP-v0", 3e6),
+        (AdaptiveRouter(), _ROUTING, 3e5),
+        (OREPS(), _EPISODIC, 3e4),
+    ):
+        late, timely = (_playing(agent, scaled(times, size), game, delay=d) for d in (100, None))
+        ours = Runner(f"play({agent!r}), delay 100", late)
+        yield Benchmark(
+            ours, Runner("no delay", timely), _drawing(game, horizon=scaled(times, size))
+        )
+    for game in "ADMDP-v0", _ROUTING, _EPISODIC:
+        late, timely = (
+            stepping_copies(gym.make_vec(game, COPIES, delay=d), scaled(5000, size))
+            for d in (100, None)
+        )
+        ours = Runner(f"{game}, {COPIES:,} copies, delay 100", late)
+        yield Benchmark(ours, Runner("no delay", timely), _drawing(game, horizon=scaled(1e5, size)))
 
 
 def _drawing(game: str, **arguments: Any) -> Runner:

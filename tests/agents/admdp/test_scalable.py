@@ -34,7 +34,8 @@ def test_each_model_keeps_its_clocks_weighted_means_also_across_rescaling():
         if t % 100 == 0:
             known.refresh(t, 1.0)
             known.growths[:] = 1.03
-        known.add(edges[t], losses[t], 0.0, 1.0)
+        known.add(edges[t], losses[t], 0.0, 1.0, 0)
+        known.tick()
     t = np.arange(3000)
     for first, k, weight in zip(known.rows, known.clocks, known.weights, strict=True):
         expected = np.zeros((k, 25, 2))

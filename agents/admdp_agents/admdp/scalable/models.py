@@ -61,9 +61,10 @@ class Models(NamedTuple):
     scalars: ModelScalars
 
     @inlined
-    def row(self, i: int) -> int:
-        """The row of the coming step."""
-        return int(self.rows[i] + self.phases[i])
+    def row(self, i: int, age: int) -> int:
+        """The row of the current step, or of one that many steps ago."""
+        phase = self.phases[i] - age
+        return int(self.rows[i] + (phase if phase >= 0 else phase % self.clocks[i]))
 
     @inlined
     def total(self, row: int, edge: int) -> float:
@@ -78,13 +79,18 @@ class Models(NamedTuple):
         self.errors[i, 1] += 1.0
 
     @inlined
-    def add(self, edge: int, loss: float, level: float, novelty: float) -> None:
+    def add(self, edge: int, loss: float, level: float, novelty: float, age: int) -> None:
         """Count a step in every model, as that share of a sample."""
         for i in range(self.scalars.active):
-            row, weight = np.uint64(self.row(i)), self.weights[i] * novelty
+            row, weight = np.uint64(self.row(i, age)), self.weights[i] * novelty
             self.cells[row, np.uint64(edge), COUNT] += weight
             self.cells[row, np.uint64(edge), LOSS] += weight * loss
             self.cells[row, np.uint64(edge), LEVEL] += weight * level
+
+    @inlined
+    def tick(self) -> None:
+        """Move every clock on."""
+        for i in range(self.scalars.active):
             self.weights[i] *= self.growths[i]
             self.phases[i] = self.phases[i] + 1 if self.phases[i] + 1 < self.clocks[i] else 0
 

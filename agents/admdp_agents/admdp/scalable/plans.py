@@ -40,7 +40,7 @@ class Plans(NamedTuple):
     @inlined
     def cautious_edge(self, i: int, state: int) -> int:
         """The next edge of a model's cautious plan."""
-        return int(self.cautious[self.models.row(i), state])
+        return int(self.cautious[self.models.row(i, 0), state])
 
     @inlined
     def optimistic_edge(self, i: int, state: int) -> int:

@@ -12,14 +12,19 @@ from admdp_agents.admdp.scalable.models import COUNT, LEVEL, LOSS, RECENT, STEAD
 from admdp_agents.admdp.scalable.plans import Plans, plans
 from admdp_agents.agent import Mask
 from admdp_agents.compiled_agent import CompiledAgent
+from admdp_agents.late import remembered_times
 from admdp_gym.admdp.rules import ADMDPRules
-from admdp_gym.compiled import Floats, Scalars, inlined, jit, struct
+from admdp_gym.compiled import Floats, Ints, Scalars, inlined, jit, struct
 from admdp_gym.core import checks
+from admdp_gym.core.rules import Arrival
 from admdp_gym.core.streams import Rng
 
 CHANGES, PHASES, MEANS, LEADER = range(4)
 """The exploration budgets, for trials of: the recent model, each longer clock in turn, the steady
 model, and the leader's clock."""
+
+FOLLOWING = 4
+"""In place of a budget, for a step of the leader's cautious plan."""
 
 NO_TRIAL = -1
 
@@ -30,7 +35,8 @@ class ScalableScalars(Scalars):
     exploration: float
     reach: int  # the steps from the start to the farthest state
     t: int = 0
-    origin: float = 0.0  # the first loss, from which all are counted
+    played: bool = False  # whether step t has been taken
+    origin: float = math.nan  # the first loss, from which all are counted
     edge: int = 0  # the latest
     trial: int = NO_TRIAL  # the model on trial
     budget: int = CHANGES  # that which paid for the latest trial
@@ -39,6 +45,7 @@ class ScalableScalars(Scalars):
     left: int = 0  # the epoch's steps to come
     steps: int = 0  # and so far
     excess: float = 0.0  # its loss beyond `usual`
+    heard: int = 0  # the leader's losses that have come since it began
     allowance: float = 0.0  # a trial ends when its excess passes this
     leader: int = STEADY
     promise: float = 0.0  # the cautious cost of the leader's cycle
@@ -50,12 +57,23 @@ class ScalableScalars(Scalars):
     jump: float = 1.0  # an error beyond this is a jump of the level
 
 
+class Step(NamedTuple):
+    """A step's edge, the model whose plan took it, the budget that pays, and the steps since."""
+
+    edge: int
+    model: int
+    budget: int
+    age: int
+
+
 @struct
 class ScalableState(NamedTuple):
     """The state of `ScalablePlayer`.
 
     Attributes:
         budgets: What trials of each kind may still lose.
+        excesses: The loss beyond `usual` heard in this epoch, for each budget and the leader.
+        past: Under a delay, a ring of steps, with each one's edge, model and budget.
         rates: How each of them grows, in the long run and early on.
         promises: The cautious cost of each model's cycle, when it was last planned.
         cooldowns: For each model, the step before which it may not lead.
@@ -63,6 +81,8 @@ class ScalableState(NamedTuple):
 
     plans: Plans
     budgets: Floats
+    excesses: Floats
+    past: Ints
     rates: Floats
     promises: Floats
     cooldowns: Floats
@@ -73,6 +93,10 @@ class ScalableState(NamedTuple):
     def act(self, state: int, mask: Mask) -> int:
         """The next action."""
         s = self.scalars
+        if s.played:
+            self.plans.models.tick()
+            s.t, s.left, s.steps = s.t + 1, s.left - 1, s.steps + 1
+        s.played = True
         if s.left <= 0:
             self.begin(state)
         if s.trial == NO_TRIAL:
@@ -83,57 +107,73 @@ class ScalableState(NamedTuple):
 
     @inlined
     def observe(self, loss: float, terminal: bool) -> None:
-        """Learn. The epoch ends if a trial has lost too much, or the leader's losses rise."""
-        s, models = self.scalars, self.plans.models
-        if s.t == 0:
-            s.origin = loss
-        model, level = s.leader if s.trial == NO_TRIAL else s.trial, models.level.scalars
-        row, loss, error = models.row(model), loss - s.origin, 0.0
-        samples = models.cells[row, s.edge, COUNT] / models.weights[model]
-        known, trusted = samples >= 0.9, True
-        if known or (level.shared and models.cells[STEADY, s.edge, COUNT] > 0.0):
-            error, trusted = self.against_level(row if known else STEADY, loss)
-        if known and trusted:
-            models.note_error(model, error, samples)
-        novelty = models.level.novelty(s.t, s.edge, error, s.reach + 2, trusted)
-        models.add(s.edge, loss, level.level, novelty)
-        s.t, s.left, s.steps = s.t + 1, s.left - 1, s.steps + 1
-        if trusted:
-            s.excess += loss - level.shared * level.level - s.usual
-        if s.trial == NO_TRIAL:
-            s.cusum = max(
-                0.0, s.cusum + error - models.constants.cusum_drift * models.scalars.scale
-            )
-            s.left = 0 if s.cusum > s.alarm else s.left
+        """Learn the step; or under a delay, remember it."""
+        s = self.scalars
+        model, budget = (s.leader, FOLLOWING) if s.trial == NO_TRIAL else (s.trial, s.budget)
+        if len(self.past):
+            step = self.past[s.t % len(self.past)]
+            step[0], step[1], step[2] = s.edge, model, budget
         else:
-            self.plans.price(model, row, s.edge)
-            s.left = 0 if s.excess > s.allowance else s.left
+            self.learn(Step(s.edge, model, budget, 0), loss)
 
     @inlined
-    def against_level(self, row: int, loss: float) -> tuple[float, bool]:
+    def observe_late(self, arrival: Arrival) -> None:
+        """Learn a remembered step."""
+        step = self.past[arrival.time % len(self.past)]
+        self.learn(
+            Step(step[0], step[1], step[2], self.scalars.t - arrival.time), arrival.losses[0]
+        )
+
+    @inlined
+    def learn(self, step: Step, paid: float) -> None:
+        """Count a loss. The epoch ends if a trial loses too much, or the leader's losses rise."""
+        s, models, level = self.scalars, self.plans.models, self.plans.models.level.scalars
+        edge, model, budget, age = step
+        s.origin = paid if math.isnan(s.origin) else s.origin
+        row, loss, error = models.row(model, age), paid - s.origin, 0.0
+        samples = models.cells[row, edge, COUNT] / models.weights[model]
+        known, trusted = samples >= 0.9, True
+        if known or (level.shared and models.cells[STEADY, edge, COUNT] > 0.0):
+            error, trusted = self.against_level(step, row if known else STEADY, loss)
+        if known and trusted:
+            models.note_error(model, error, samples)
+        novelty = models.level.novelty(s.t - age, edge, error, s.reach + 2, trusted)
+        models.add(edge, loss, level.level, novelty, age)
+        excess = trusted * (loss - level.shared * level.level - s.usual)
+        if budget != FOLLOWING:
+            self.excesses[budget] += excess
+            if age <= s.steps:  # the trial is still on
+                self.plans.price(model, row, edge)
+                s.excess += excess
+                s.left = 0 if s.excess > s.allowance else s.left
+        elif model == s.leader:
+            self.excesses[FOLLOWING], s.heard = self.excesses[FOLLOWING] + excess, s.heard + 1
+            drift = models.constants.cusum_drift * models.scalars.scale
+            s.cusum = max(0.0, s.cusum + error - drift)
+            s.left = 0 if s.cusum > s.alarm else s.left
+
+    @inlined
+    def against_level(self, step: Step, row: int, loss: float) -> tuple[float, bool]:
         """A loss's error of prediction, and whether to trust it. The leader moves the level."""
-        s, models = self.scalars, self.plans.models
-        level, worth = models.level.scalars, 1.0 / models.cells[row, s.edge, COUNT]
-        above = loss - models.total(row, s.edge) * worth
-        if s.trial == NO_TRIAL:
+        s, models, edge = self.scalars, self.plans.models, step.edge
+        level, worth = models.level.scalars, 1.0 / models.cells[row, edge, COUNT]
+        above = loss - models.total(row, edge) * worth
+        if step.budget == FOLLOWING:
             jumped = abs(above - level.level) > s.jump
             before = above if jumped else level.level
             level.samples = 1.0 if jumped else level.samples + 1.0
             gain = max(models.constants.level_gain, 1.0 / level.samples)
             level.level = before + gain * (above - before)
             return above - level.shared * before, True
-        if s.t - models.level.played_at[s.edge] > s.length:
-            means = (
-                models.cells[row, s.edge, LEVEL] * worth,
-                models.cells[row, s.edge, LOSS] * worth,
-            )
-            models.level.compare(level.level - means[0], loss - means[1])
+        if s.t - step.age - models.level.played_at[edge] > s.length:
+            cell = models.cells[row, edge]
+            models.level.compare(level.level - cell[LEVEL] * worth, loss - cell[LOSS] * worth)
         error = above - level.shared * level.level
         if not level.shared or abs(error) <= s.jump:
             return error, True
         # Only the leader can tell if the level has jumped. An edge that errs so twice has changed.
         s.left = 0
-        return error, error * models.level.errors[s.edge] > s.jump**2
+        return error, error * models.level.errors[edge] > s.jump**2
 
     @jit
     def begin(self, state: int) -> None:
@@ -155,19 +195,19 @@ class ScalableState(NamedTuple):
 
     @jit
     def settle(self, r: float) -> None:
-        """Charge a trial its excess, or learn the leader's loss; and let the budgets grow."""
+        """Learn the leader's loss, charge trials their excess, and let the budgets grow."""
         s, models = self.scalars, self.plans.models
-        if s.trial == NO_TRIAL and s.steps:
-            s.samples = min(s.samples + s.steps, models.constants.leader_memory * (r + s.reach))
-            s.usual += s.excess / max(s.samples, s.steps)
+        if s.heard:
+            s.samples = min(s.samples + s.heard, models.constants.leader_memory * (r + s.reach))
+            s.usual += self.excesses[FOLLOWING] / max(s.samples, s.heard)
         models.measure(s.usual)
-        if s.trial != NO_TRIAL:
-            self.budgets[s.budget] -= s.excess / models.scalars.scale
         m = models.cells.shape[1]
         lasting, early = (1 + m / 100) ** (1 / 3) * 2 / (3 * r), m / (s.t + 10.0 * m)
         for kind in range(len(self.budgets)):
             growth = self.rates[0, kind] * lasting + self.rates[1, kind] * early
+            self.budgets[kind] -= self.excesses[kind] / models.scalars.scale
             self.budgets[kind] += s.exploration * s.steps * growth
+        self.excesses[:], s.heard = 0.0, 0
 
     @jit
     def choose_leader(self, state: int) -> None:
@@ -263,6 +303,8 @@ class ScalablePlayer(CompiledAgent):
         0
     """
 
+    takes_delay = True
+
     def __init__(
         self,
         exploration: float = 1.0,
@@ -284,7 +326,10 @@ class ScalablePlayer(CompiledAgent):
         own, rates = plans(rules, self._constants), np.reshape(self._constants[:8], (2, 4))
         promises = np.full(len(own.models.clocks), np.inf)
         budgets, cooldowns = np.zeros(rates.shape[1]), np.zeros(len(promises))
-        return ScalableState(own, budgets, rates, promises, cooldowns, scalars, rng)
+        past = np.zeros((remembered_times(rules, 3), 3), dtype=np.int64)
+        return ScalableState(
+            own, budgets, np.zeros(FOLLOWING + 1), past, rates, promises, cooldowns, scalars, rng
+        )
 
     def diagnostics(self) -> dict[str, int]:
         """The leader's clock."""

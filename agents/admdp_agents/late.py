@@ -1,0 +1,42 @@
+"""What the agents share that learn from late feedback."""
+
+from typing import Any
+
+from admdp_gym.compiled import Scalars
+from admdp_gym.core.rules import Rules
+
+MAX_REMEMBERED = 2 * 10**8
+
+
+class Round(Scalars):
+    """The rounds that have ended."""
+
+    t: int = 0
+
+
+def remembered_times(rules: Rules, numbers: int) -> int:
+    """The length of a ring that keeps so many numbers of each time, until its losses arrive.
+
+    It is 0 in a game with no delay. Time t has the place t modulo this length.
+    """
+    times = rules.feedback_delay.most + 2 if rules.feedback_delay else 0
+    if times * numbers > MAX_REMEMBERED:
+        raise ValueError(
+            f"With this delay the agent would remember {times * numbers:,} numbers, and the limit "
+            f"is {MAX_REMEMBERED:,}. Use a shorter delay."
+        )
+    return times
+
+
+def mean_delay(rules: Rules) -> float:
+    """The game's mean delay, and 0 if it has none."""
+    return rules.feedback_delay.mean if rules.feedback_delay else 0.0
+
+
+def require_timely(agent: Any, rules: Rules) -> None:
+    """Refuse a delay, for an agent that would credit each loss to the step at which it arrives."""
+    if rules.feedback_delay and getattr(agent, "needs_timely_feedback", False):
+        raise ValueError(
+            f"{type(agent).__name__} would credit late losses to the wrong step. Drop the game's "
+            "delay, or choose an agent that learns from late feedback, such as QLearning."
+        )
