@@ -97,6 +97,8 @@ class ADMDPEnv(Game[ADMDPRules]):
         max_cycle_length: The longest cycle that the comparator and the players consider.
         instance: Fixes the random graph and the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: How late the losses are told: a number, a dict or an object. See "Late and
+            corrupted feedback" in the manual.
         encoding: That of the text files, if it is not UTF-8.
         every: The length of a trace's step, such as `"5min"`; by default its usual one.
         missing: `"previous"`, `"worst"` or `"skip"`, for a trace that lacks samples.

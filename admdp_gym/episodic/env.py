@@ -87,6 +87,8 @@ class EpisodicEnv(RoundGame[EpisodicRules]):
         horizon: K; by default 10,000, or all of `losses`.
         instance: Fixes the random MDP and the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: How late the losses are told: a number, a dict or an object. See "Late and
+            corrupted feedback" in the manual.
 
     Attributes:
         kernel: The true kernel, for analysis. An agent is given only the rules.

@@ -74,6 +74,8 @@ class MixingEnv(Game[MixingRules]):
         reveal: False leaves the kernel and the losses out of `info`.
         instance: Fixes the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: How late the losses are told: a number, a dict or an object. See "Late and
+            corrupted feedback" in the manual.
 
     Raises:
         ValueError: For an argument or a file that makes no game.

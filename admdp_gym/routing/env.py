@@ -99,6 +99,8 @@ class RoutingEnv(RoundGame[RoutingRules]):
         horizon: The rounds; by default 10,000, or all of `losses`.
         instance: Fixes the random graph and the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: How late the losses are told: a number, a dict or an object. See "Late and
+            corrupted feedback" in the manual.
 
     Raises:
         ValueError: For an argument or a file that makes no game.

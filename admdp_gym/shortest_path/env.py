@@ -112,6 +112,8 @@ class ShortestPathEnv(RoundGame[ShortestPathRules]):
         feedback: `"full"`, `"semi_bandit"` or `"bandit"`.
         instance: Fixes the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: How late the losses are told: a number, a dict or an object. See "Late and
+            corrupted feedback" in the manual.
 
     Raises:
         ValueError: For an argument or a file that makes no game.

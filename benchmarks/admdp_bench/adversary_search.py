@@ -48,7 +48,7 @@ class Weakness(NamedTuple):
     margin: float
     regrets: list[float]
     exact: bool
-    id: str
+    id: str = "ADMDP-v0"
 
     def experiment(self) -> dict[str, Any]:
         """The experiment that plays those games again, as `run` takes it."""

@@ -131,7 +131,7 @@ def test_a_cp1252_console_and_no_unix_only_module():
 @pytest.mark.parametrize(
     ("words", "agent"),
     [
-        ("--graph complete:states=40 --horizon 5", "ScalablePlayer"),
+        ("--game MixingMDP-v0 --set delay=2 --horizon 5", "QLearning"),
         ("--game Routing-v0 --feedback bandit --horizon 5", "LinearThompson"),
         ("--game EpisodicMDP-v0 --set known=false --horizon 5", "UOBREPS"),
     ],

@@ -81,6 +81,7 @@ class ContinuousMixingEnv(ContinuousGame[ContinuousRules]):
         reveal: False leaves the model out of `info`.
         instance: Fixes the adversary's plan.
         render_mode: `"rgb_array"`, `"human"` or `"ansi"`.
+        delay: Refused, as only the discrete games take one.
 
     Raises:
         ValueError: For an argument that makes no game.

@@ -76,7 +76,8 @@ def mean_change(env, learner, policy, array, table):
         )
         losses = table[pairs]
         losses = np.array([0, 0, losses.sum()]) if env.rules.total_only else losses
-        learner.learn(Episode(*pairs[1:], losses, 0 * table), policy)
+        taken = np.array([learner.chance(policy, pair) for pair in zip(*pairs, strict=True)])
+        learner.learn(Episode(*pairs[1:], losses, 0 * table, taken), policy)
         mean += chance * (array - kept[0][1])
         for each, before in kept:
             each[:] = before

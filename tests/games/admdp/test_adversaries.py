@@ -26,6 +26,8 @@ GOLDEN = {
     "drifting": "16b760263647517f",
     "deep_sleeper": "3d337f19f5ec0190",
     "doubling": "ef6c46a33f83bffe",
+    "latency": "24c64d7a672ba3a8",
+    "bursts": "bf0359ecc0009b6f",
 }
 
 

@@ -86,7 +86,7 @@ TWO = {"graph": "two_loops"}
         ({**TWO, "losses": [[0] * 4], "adversary": "planted"}, "Both losses and adversary"),
         (
             {**TWO, "losses": [[0, 0, np.nan, 0]], "scale": "max"},
-            "step 0 on the edge 1 -> 0 is nan",
+            "first is at step 0 on the edge 1 -> 0",
         ),
         ({**TWO, "losses": [[0] * 4, [0, 7, 0, 0]]}, "step 1 on the edge 0 -> 1 is 7.*Set scale"),
         ({**TWO, "losses": [[0, -1, 0, 0]], "scale": "max"}, "negative"),

@@ -127,7 +127,7 @@ def test_the_best_route_changes_at_the_declared_break(adversary):
 
 def test_v0_keeps_its_losses():
     found = {}
-    for adversary in [*routing().catalogues["adversary"]][:-1]:
+    for adversary in set(routing().catalogues["adversary"]) - {"congestion"}:
         env = routing(adversary=adversary, horizon=100)
         found[adversary] = digest(env.draw(1, 0, 100))
     assert found == {
@@ -137,6 +137,8 @@ def test_v0_keeps_its_losses():
         "deep_sleeper": "04390c336ddd7742",
         "drifting": "7f2dcf9340f01466",
         "uniform": "41a9602c98690dae",
+        "latency": "ad64b25317b102d8",
+        "bursts": "7c2f81c4f5a526f4",
     }
 
 
