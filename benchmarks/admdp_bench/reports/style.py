@@ -144,10 +144,11 @@ def require_valid_math(labels: Sequence[str]) -> None:
 
 def tick_at(axes: Any, values: Sequence[float]) -> None:
     """Put a sweep's ticks at its values, on a log axis if they grow by factors."""
+    grown = values[1:] if values[0] == 0 and len(values) > 3 else values  # 0 may come first
     log = (
-        values[0] > 0
-        and values[-1] >= 8 * values[0]
-        and values[-1] - values[-2] > 1.5 * (values[1] - values[0])
+        grown[0] > 0
+        and grown[-1] >= 8 * grown[0]
+        and grown[-1] - grown[-2] > 1.5 * (grown[1] - grown[0])
     )
     scale(axes, "x", values, log=log)
     axes.xaxis.set_major_locator(FixedLocator(values, nbins=12))

@@ -93,9 +93,7 @@ class ScalableState(NamedTuple):
     def act(self, state: int, mask: Mask) -> int:
         """The next action."""
         s = self.scalars
-        if s.played:
-            self.plans.models.tick()
-            s.t, s.left, s.steps = s.t + 1, s.left - 1, s.steps + 1
+        self.tick()
         s.played = True
         if s.left <= 0:
             self.begin(state)
@@ -104,6 +102,14 @@ class ScalableState(NamedTuple):
         else:
             s.edge = self.plans.optimistic_edge(s.trial, state)
         return int(s.edge - self.plans.planner.arcs.first[state])
+
+    @inlined
+    def tick(self) -> None:
+        """Move on from step t, if it has been taken."""
+        s = self.scalars
+        if s.played:
+            self.plans.models.tick()
+            s.t, s.left, s.steps, s.played = s.t + 1, s.left - 1, s.steps + 1, False
 
     @inlined
     def observe(self, loss: float, terminal: bool) -> None:
@@ -139,10 +145,12 @@ class ScalableState(NamedTuple):
             models.note_error(model, error, samples)
         novelty = models.level.novelty(s.t - age, edge, error, s.reach + 2, trusted)
         models.add(edge, loss, level.level, novelty, age)
+        in_this_epoch = age <= s.steps
+        self.tick()
         excess = trusted * (loss - level.shared * level.level - s.usual)
         if budget != FOLLOWING:
             self.excesses[budget] += excess
-            if age <= s.steps:  # the trial is still on
+            if in_this_epoch:
                 self.plans.price(model, row, edge)
                 s.excess += excess
                 s.left = 0 if s.excess > s.allowance else s.left
