@@ -133,7 +133,7 @@ class LateTelling(NamedTuple):
         _copy(dynamics, self.dynamics[queue.slot(t)])
         for cell in range(self.tables.shape[1]):
             self.tables[queue.slot(t), cell] = sheet.at(t - sheet.start, cell)
-        slot = queue.arrived[0]
+        slot = queue.oldest(0)
         while slot != NONE:
             _fill(self.tables[slot], room.table)
             _fill(self.dynamics[slot], room.dynamics)

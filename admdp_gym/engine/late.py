@@ -25,7 +25,8 @@ class Queue(NamedTuple):
         steps: `[slot, copy]`, their number.
         sums: `[slot, copy]`, the losses that are due at a time.
         first, later: `[slot, copy]`, the slots of those losses' times as a linked list.
-        arrived: For each copy, the list that its latest step brought, oldest first, or `NONE`.
+        arrived: For each copy, the list that its latest step brought. It has grown at its head,
+            and is turned round only if it is read. Until then this is -2 less its first slot.
         now: For each copy, the latest time that has ended.
     """
 
@@ -47,8 +48,10 @@ class Queue(NamedTuple):
     def note(self, copy: int, t: int, step: int, loss: float, last: bool, delay: float) -> float:
         """Take what a step would report. Gives what it does: at a time's end, all that is due."""
         self.losses[self.slot(t), np.uint64(copy), np.uint64(step)] = loss
+        if last:
+            return self.close(copy, t, step + 1, delay)
         self.arrived[np.uint64(copy)] = NONE
-        return self.close(copy, t, step + 1, delay) if last else 0.0
+        return 0.0
 
     @inlined
     def close(self, copy: int, t: int, steps: int, delay: float) -> float:
@@ -61,13 +64,21 @@ class Queue(NamedTuple):
             self.sums[due, i] += total
             self.steps[now, i], self.later[now, i] = steps, self.first[due, i]
             self.first[due, i] = now
-        newer, slot = NONE, int(self.first[now, i])
-        while slot != NONE:  # the list has grown at its head, so it is turned round
-            older, self.later[np.uint64(slot), i] = int(self.later[np.uint64(slot), i]), newer
-            newer, slot = slot, older
-        total, self.arrived[i], self.now[i] = self.sums[now, i], newer, t
+        total, self.arrived[i], self.now[i] = self.sums[now, i], -2 - self.first[now, i], t
         self.sums[now, i], self.first[now, i] = 0.0, NONE
         return float(total)
+
+    @inlined
+    def oldest(self, copy: int) -> int:
+        """The slot of the oldest time that has just arrived, or `NONE`."""
+        if self.arrived[copy] < NONE:
+            newer, slot = NONE, -2 - int(self.arrived[copy])
+            while slot != NONE:
+                place = np.uint64(slot), np.uint64(copy)
+                older, self.later[place] = int(self.later[place]), newer
+                newer, slot = slot, older
+            self.arrived[copy] = newer
+        return int(self.arrived[copy])
 
     @inlined
     def read(self, copy: int, slot: int, out: Floats) -> tuple[int, int, int]:
@@ -93,7 +104,7 @@ class Queue(NamedTuple):
         self.sums[:, copies] = 0.0
 
 
-_read = interpreted(Queue.read)
+_oldest, _read = interpreted(Queue.oldest), interpreted(Queue.read)
 
 
 def late_arrays(rules: Rules) -> tuple[Revealed | None, Revealed | None]:
@@ -133,7 +144,7 @@ def arrivals_of(
     queue: Queue, copy: int, rules: Rules, draw: Callable[[int], Block]
 ) -> list[Arrival]:
     """What a copy's latest step brought, oldest first. `draw` gives a time's block."""
-    found, slot = [], int(queue.arrived[copy])
+    found, slot = [], _oldest(queue, copy)
     while slot != NONE:
         _, losses, table, dynamics = blank_arrival(rules)
         time, steps, slot = _read(queue, copy, slot, losses)
