@@ -12,7 +12,7 @@ from admdp_gym.adversaries.corruption import corrupted
 from admdp_gym.adversaries.delays import delays_of
 from admdp_gym.core.naming import call, imported, is_named
 from admdp_gym.engine.drawing import overrides
-from admdp_gym.engine.late import slots_for
+from admdp_gym.engine.late import queue_slots
 
 if TYPE_CHECKING:
     from admdp_gym.engine.game import Game
@@ -82,7 +82,7 @@ def _delay(game: "Game[Any]", spec: Any) -> None:
         )
     game.delays, told = delays_of(spec, game.rules)
     game.rules = game.rules.delayed(told)
-    slots_for(game.rules, game.rules.length + 5)
+    queue_slots(game.rules)  # refuses now a delay that reset could not hold
 
 
 def _require_discrete(game: "Game[Any]", condition: str) -> None:

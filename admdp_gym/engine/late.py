@@ -125,9 +125,14 @@ def slots_for(rules: Rules, numbers: int) -> int:
     return slots
 
 
+def queue_slots(rules: Rules, copies: int = 1) -> int:
+    """Those of a `Queue`. Each holds a time's losses and at most five more numbers a copy."""
+    return slots_for(rules, copies * (rules.length + 5))
+
+
 def make_queue(rules: Rules, copies: int = 1) -> Queue:
     """An empty one."""
-    shape = slots_for(rules, copies * (rules.length + 5)), copies
+    shape = queue_slots(rules, copies), copies
     losses, sums = np.zeros((*shape, rules.length)), np.zeros(shape)
     steps, first, later = np.full((3, *shape), NONE, dtype=np.int32)
     arrived, now = np.full((2, copies), NONE)
